@@ -1,0 +1,1 @@
+"""Ratings, scales and fits: the data that every other part shares."""

@@ -1,0 +1,33 @@
+"""What a method may ask of the place where the shards live."""
+
+from collections.abc import Callable
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+
+P = ParamSpec("P")
+R = TypeVar("R")
+S_co = TypeVar("S_co", covariant=True)
+
+
+class Engine(Protocol[S_co]):
+    """Maps pure functions over shards. Further arguments go to every call unchanged."""
+
+    def total(self, part: Callable[Concatenate[S_co, P], R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        """The sum, by `add`, of what `part` returns for each shard."""
+
+    def derive(self, make: Callable[Concatenate[S_co, P], R], /, *args: P.args, **kwargs: P.kwargs) -> "Engine[R]":
+        """An engine that holds what `make` returns for each shard, without those for which it returns None."""
+
+    def collect(self, part: Callable[Concatenate[S_co, P], R], /, *args: P.args, **kwargs: P.kwargs) -> list[R]:
+        """What `part` returns for each shard, which may be as large as the shards are."""
+
+
+def add(total: Any, part: Any) -> Any:
+    """Add two results of one function: tuples and dicts by entry, all else by `+=`. It may reuse `total`."""
+    if isinstance(total, tuple):
+        return getattr(total, "_make", tuple)(map(add, total, part))
+    if isinstance(total, dict):
+        for key, value in part.items():
+            total[key] = add(total[key], value) if key in total else value
+        return total
+    total += part
+    return total

@@ -1,0 +1,69 @@
+"""The two passes over all ratings that the methods are made of: from raters to items, and back."""
+
+import numpy as np
+
+from commonscale.core.arrays import Codes, Floats, Ints
+from commonscale.core.kernel import kernel
+from commonscale.core.shard import Shard
+
+
+def sum_by_item(shard: Shard, value: Floats, weight: Floats | None = None, shift: Floats | None = None) -> Floats:
+    """Per item, two columns: the sum of `weight`, and of `weight * (value - shift)`.
+
+    `value` is per mark; `weight` and `shift` are per rater.
+    """
+    weight = np.ones(len(shard.rater)) if weight is None else weight
+    shift = np.zeros(len(shard.rater)) if shift is None else shift
+    sums = np.zeros((shard.n_items, 2))
+    _add_to_items(shard.item, shard.first_mark, shard.first_row, value, weight, shift, sums)
+    return sums
+
+
+def item_table(*vectors: Floats) -> Floats:
+    """Up to four vectors over items, side by side, so that `sum_by_rater` finds an item's values in one place."""
+    table = np.zeros((len(vectors[0]), 4))
+    for column, vector in enumerate(vectors):
+        table[:, column] = vector
+    return table
+
+
+def sum_by_rater(shard: Shard, value: Floats, table: Floats) -> Floats:
+    """Five rows of sums per rater: `value` less the table's first column, the square of that, and the other columns."""
+    sums = np.empty((5, len(shard.rater)))
+    _add_to_raters(shard.item, shard.first_mark, shard.first_row, value, table, sums)
+    return sums
+
+
+@kernel
+def _add_to_items(
+    item: Codes, first_mark: Ints, first_row: Ints, value: Floats, weight: Floats, shift: Floats, sums: Floats
+) -> None:
+    for rater in range(len(weight)):
+        share = weight[rater]
+        for mark in range(first_mark[rater], first_mark[rater + 1]):
+            amount = share * (value[mark] - shift[rater])
+            for row in range(np.uint64(first_row[mark]), np.uint64(first_row[mark + 1])):  # unsigned indexes faster
+                code = item[row]
+                sums[code, 0] += share
+                sums[code, 1] += amount
+
+
+@kernel
+def _add_to_raters(item: Codes, first_mark: Ints, first_row: Ints, value: Floats, table: Floats, sums: Floats) -> None:
+    for rater in range(len(first_mark) - 1):
+        residuals = squares = second = third = fourth = 0.0
+        for mark in range(first_mark[rater], first_mark[rater + 1]):
+            given = value[mark]
+            for row in range(np.uint64(first_row[mark]), np.uint64(first_row[mark + 1])):
+                code = item[row]
+                residual = given - table[code, 0]
+                residuals += residual
+                squares += residual * residual
+                second += table[code, 1]
+                third += table[code, 2]
+                fourth += table[code, 3]
+        sums[0, rater] = residuals
+        sums[1, rater] = squares
+        sums[2, rater] = second
+        sums[3, rater] = third
+        sums[4, rater] = fourth

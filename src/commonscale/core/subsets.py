@@ -1,0 +1,56 @@
+"""Shards with some of their raters or items."""
+
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from commonscale.core.arrays import Codes, Floats, Ints, Mask, ranges, starts_of
+from commonscale.core.engine import Engine
+from commonscale.core.passes import sum_by_item
+from commonscale.core.shard import Shard
+
+
+def take_raters(shard: Shard, index: Ints) -> Shard | None:
+    """The raters at these positions, each as often as they are named."""
+    if not len(index):
+        return None
+    n_marks = np.diff(shard.first_mark)[index]
+    marks = ranges(shard.first_mark[index], n_marks)
+    item = shard.item.take(ranges(shard.rater_rows[index], shard.n[index]))
+    first_row = starts_of(shard.uses[marks])
+    return Shard(shard.rater[index], starts_of(n_marks), shard.mark[marks], first_row, item, shard.n_items)
+
+
+def keep_items(shard: Shard, keep: Mask) -> Shard | None:
+    """The ratings of these items, under the same codes."""
+    kept = keep.take(shard.item)
+    uses = np.diff(starts_of(kept.astype(np.int64))[shard.first_row])
+    used = uses > 0
+    n_marks = np.add.reduceat(used.astype(np.int64), shard.first_mark[:-1])
+    left = n_marks > 0
+    if not left.any():
+        return None
+    first_mark, first_row = starts_of(n_marks[left]), starts_of(uses[used])
+    return Shard(shard.rater[left], first_mark, shard.mark[used], first_row, shard.item[kept], shard.n_items)
+
+
+def item_counts(engine: Engine[Shard]) -> Floats:
+    return engine.total(_item_counts)
+
+
+def without_unrated(engine: Engine[Shard | None]) -> tuple[Engine[Shard], Ints]:
+    """The shards with only the rated items coded, and those items' former codes. Some rating must be left."""
+    shards = cast("Engine[Shard]", engine)  # an engine drops the Nones
+    rated = item_counts(shards) > 0
+    if not rated.all():
+        shards = shards.derive(_recode, (np.cumsum(rated) - 1).astype(np.uint32), int(rated.sum()))
+    return shards, np.flatnonzero(rated)
+
+
+def _item_counts(shard: Shard) -> Floats:
+    return sum_by_item(shard, shard.mark)[:, 0]
+
+
+def _recode(shard: Shard, code: Codes, n_items: int) -> Shard:
+    return replace(shard, item=code.take(shard.item), n_items=n_items)

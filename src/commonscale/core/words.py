@@ -1,0 +1,36 @@
+"""The small pieces that notes and errors are written with."""
+
+import re
+from collections.abc import Iterable
+from itertools import islice
+
+# Control characters, and the marks that reorder a line of text.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def printable(text: object) -> str:
+    """Text that cannot steer a terminal: such characters are spelled out."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+
+
+def quoted(value: object) -> str:
+    text = str(value)
+    return f"'{printable(text if len(text) <= 60 else text[:57] + '...')}'"
+
+
+def count(n: float, noun: str, plural: str | None = None) -> str:
+    return f"{int(n):,} {noun if n == 1 else plural or noun + 's'}"
+
+
+def listing(values: Iterable[object], total: int | None = None, *, most: int = 5, last: str = "and") -> str:
+    """`'a', 'b' and 3 more`. Give `total` if `values` are only the first."""
+    values = list(values) if total is None else list(islice(values, most))
+    names = [quoted(value) for value in values[:most]]
+    if rest := (total or len(values)) - len(names):
+        names.append(f"{rest:,} more")
+    return f"{', '.join(names[:-1])} {last} {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def flag(name: str, example: str = "") -> str:
+    """An option as both kinds of user write it."""
+    return f"--{name.replace('_', '-')}{example and ' '}{example} ({name}= in Python)"

@@ -1,0 +1,1 @@
+"""Where shards live, and how functions run on them."""

@@ -1,0 +1,45 @@
+"""The scoring methods. Each has a `fit` that maps pure functions over the shards and adds the results."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from commonscale.core.fit import Fit
+from commonscale.core.options import Options
+from commonscale.core.ratings import Ratings
+from commonscale.core.scale import Scale
+from commonscale.methods import bayesian, calibrated, mean, p910, rating_estimator, zscore
+from commonscale.methods.standings import Standings, standings
+
+FITTERS = {
+    "calibrated": calibrated.fit,
+    "rating-estimator": rating_estimator.fit,
+    "bayesian": bayesian.fit,
+    "mean": mean.fit,
+    "zscore": zscore.fit,
+    "p910": p910.fit,
+}
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Ratings with their fit. Higher is better here, whatever the user's scale."""
+
+    ratings: Ratings
+    options: Options
+    fit: Fit
+
+    @classmethod
+    def of(cls, ratings: Ratings, options: Options) -> "Scored":
+        return cls(ratings, options, FITTERS[options.method](ratings, options))
+
+    @cached_property
+    def consensus(self) -> Scale:
+        return self.fit.consensus or rating_estimator.consensus_of(self.ratings, self.options)
+
+    @property
+    def is_rescaled(self) -> bool:
+        return self.options.rescale or self.options.method == "rating-estimator"
+
+    @cached_property
+    def standings(self) -> Standings:
+        return standings(self.fit, self.ratings.tally.extent, self.consensus if self.is_rescaled else None)

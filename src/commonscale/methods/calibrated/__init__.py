@@ -1,0 +1,80 @@
+"""The default method: the rating estimator and the Bayesian average, joined. `docs/calibrated.md` has the formulas."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from commonscale.core.arrays import Floats
+from commonscale.core.fit import Converted, Fit, contribution
+from commonscale.core.options import Options
+from commonscale.core.passes import sum_by_item
+from commonscale.core.ratings import Ratings
+from commonscale.core.shard import Shard
+from commonscale.core.tally import Extent
+from commonscale.methods import mean
+from commonscale.methods.calibrated.items import prior_by_company, shrink
+from commonscale.methods.calibrated.level import Model
+from commonscale.methods.calibrated.raters import Calibrate, Yardstick, measure
+from commonscale.methods.calibrated.settle import settle
+from commonscale.methods.calibrated.shape import Shape, Shaped
+
+
+def fit(ratings: Ratings, options: Options) -> Fit:
+    tally = ratings.tally
+    if tally.variance == 0:
+        return replace(mean.fit(ratings, options), variance=np.zeros(len(tally.n)))
+    found = _without_raters(ratings) if ratings.rater_ids is None else _with_raters(ratings)
+    bounds = tally.extent if options.scale is None else Extent(*sorted(options.sign * end for end in options.scale))
+    return replace(found, bounds=bounds, resolution=1e-9)
+
+
+def _with_raters(ratings: Ratings) -> Fit:
+    tally = ratings.tally
+    shape = Shape.of(ratings.engine)
+    shaped = ratings.engine.derive(shape)
+    (beliefs, yardstick, swept), converged = Model(shaped, tally, ratings.groups).solve()
+
+    # Weighing by ratings keeps a few one-time raters from moving the level of every score.
+    level = swept.leniency_by_rating / tally.n_ratings
+    average, precision = beliefs.average + level, beliefs.precision
+    batches, shares = shaped.total(_batches, yardstick)[:, ::-1].T
+    company = (batches - shares * yardstick.items[:, 3]) / precision
+    prior_mean, prior_variance = prior_by_company(
+        average, precision, company, beliefs.quality_variance, tally.variance / 3, 1 - beliefs.mixing
+    )
+    rule = Calibrate(shape, yardstick, level + swept.leniency / tally.n_raters)
+    sums = np.column_stack([precision, precision * average])
+    variance = 1 / (precision + 1 / prior_variance)
+    return Fit(rule, sums, prior_mean, 1 / prior_variance, variance=variance, converged=converged)
+
+
+def _batches(shaped: Shaped, yardstick: Yardstick) -> Floats:
+    """Per item: its weight in its raters' batches, and the weighted sum of those batches."""
+    shard, raters = shaped.shard, measure(shaped, yardstick)
+    return sum_by_item(shard, np.zeros(len(shard.mark)), raters.weight / shard.n, -raters.batch)
+
+
+@dataclass(frozen=True)
+class Weigh:
+    precision: float
+
+    def __call__(self, shard: Shard) -> Converted:
+        return Converted(shard.mark, np.full(len(shard.rater), self.precision))
+
+
+def _without_raters(ratings: Ratings) -> Fit:
+    """No leniency and one noise for all, which leaves a Bayesian average whose prior is fitted."""
+    tally, third = ratings.tally, ratings.tally.variance / 3
+    within_items = max(tally.n_ratings * tally.variance - (tally.n * (tally.item_mean - tally.mean) ** 2).sum(), 0)
+
+    def step(logs: Floats) -> tuple[Floats, tuple[float, float, float]]:
+        prior_variance, noise = third * np.exp(logs)
+        shrunk = shrink(tally.item_mean, tally.n / noise, prior_variance, third)
+        squares = within_items + (tally.n * ((tally.item_mean - shrunk.quality) ** 2 + shrunk.variance)).sum()
+        variances = np.array([shrunk.prior_variance, (squares + third) / (tally.n_ratings + 1)])
+        return np.log(variances / third), (shrunk.centre, 1 / prior_variance, 1 / noise)
+
+    (centre, prior_weight, precision), converged = settle(step, np.zeros(2), 1e-5)
+    sums = ratings.engine.total(contribution, Weigh(precision))
+    variance = 1 / (sums[:, 0] + prior_weight)
+    return Fit(Weigh(precision), sums, centre, prior_weight, variance=variance, converged=converged)

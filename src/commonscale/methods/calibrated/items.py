@@ -1,0 +1,49 @@
+"""The Bayesian average, with a prior that is fitted to the items."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from commonscale.core.arrays import Floats
+from commonscale.methods.calibrated.settle import settle
+
+
+STEEPEST = 1.3  # company is itself shrunk, so the true slope can pass 1
+
+
+class Shrunk(NamedTuple):
+    centre: float
+    quality: Floats
+    variance: Floats
+    prior_variance: float
+    """An improved estimate."""
+
+
+def shrink(average: Floats, precision: Floats, prior_variance: float, first_guess: float) -> Shrunk:
+    """One step towards the prior that fits. `first_guess` of its variance counts as one more item."""
+    variance = 1 / (precision + 1 / prior_variance)
+    known = precision * variance
+    centre = float((known * average).sum() / known.sum())
+    offset = known * (average - centre)
+    return Shrunk(centre, centre + offset, variance, float(((offset**2).sum() + first_guess) / (known.sum() + 1)))
+
+
+def prior_by_company(
+    average: Floats, precision: Floats, company: Floats, prior_variance: float, first_guess: float, unevenness: float
+) -> tuple[Floats, float]:
+    """Each item's prior mean, and the variance around it, given how good its raters' other items were.
+
+    Where batches were dealt unevenly, the rest of a batch says what to expect of an item. The slope is fitted, and
+    then scaled by `unevenness`, as items of one rater also share the error in that rater's leniency.
+    """
+
+    def step(log_variance: Floats) -> tuple[Floats, tuple[Floats, float]]:
+        variance = first_guess * float(np.exp(log_variance[0]))
+        weight = 1 / (variance + 1 / precision)
+        lead = company - np.average(company, weights=weight)
+        slope = (weight * lead * (average - average.mean())).sum() / ((weight * lead**2).sum() + 1e-9)
+        foreseen = unevenness * min(max(slope, 0), STEEPEST) * lead
+        shrunk = shrink(average - foreseen, precision, variance, first_guess)
+        return np.log([shrunk.prior_variance / first_guess]), (shrunk.centre + foreseen, variance)
+
+    return settle(step, np.log([prior_variance / first_guess]), 1e-5)[0]

@@ -1,0 +1,60 @@
+"""Shape, once: move each rater's marks towards the consensus scale, as far as their record justifies."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from commonscale.core.arrays import Floats
+from commonscale.core.engine import Engine
+from commonscale.core.scale import Jumps, Scale, jumps
+from commonscale.core.shard import Shard
+
+HALF_KNOWN = 15  # after so many ratings beyond the first, a personal scale is half known
+# A rater is idle to the degree that their marks are both narrow and repetitive.
+NARROW = 0.4  # as a share of the usual spread
+REPETITIVE = 0.6  # as the chance that two of their marks differ
+
+
+class Shaped(NamedTuple):
+    shard: Shard
+    value: Floats
+    """Per mark: the rating, with its rater's mean kept and the consensus shape blended in."""
+    trust: Floats
+    """Per rater: near 0 for a long record of one mark, which looks precise but says nothing."""
+    total: Floats
+    """Per rater: the sum of their ratings, which shaping leaves as it is."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    consensus: Scale | None = None
+    """None if no rater's marks vary."""
+    usual_spread: float = 0.0
+
+    @classmethod
+    def of(cls, engine: Engine[Shard]) -> "Shape":
+        total_jumps, weight, spread = engine.total(_weighted_scales)
+        return cls(Scale.barycenter(total_jumps, weight, "tie_average"), spread / weight) if weight else cls()
+
+    def __call__(self, shard: Shard) -> Shaped:
+        total = shard.rater_mean(shard.mark) * shard.n
+        if self.consensus is None:
+            return Shaped(shard, shard.mark, np.ones(len(shard.rater)), total)
+        known, places = _known(shard), shard.places()
+        moved = shard.centred(self.consensus.transport(*places) - shard.mark)
+        variety = 1 - shard.rater_mean(shard.uses / places[2])
+        effort = np.maximum(shard.spread() / (NARROW * self.usual_spread), variety / REPETITIVE)
+        effort = np.square(np.square(np.minimum(effort, 1)))
+        trust = effort + (1 - effort) * (1 - known) ** 2
+        return Shaped(shard, shard.mark + shard.per_mark(known) * moved, trust, total)
+
+
+def _known(shard: Shard) -> Floats:
+    beyond_first = shard.n - 1
+    return beyond_first / (beyond_first + HALF_KNOWN)
+
+
+def _weighted_scales(shard: Shard) -> tuple[Jumps, float, float]:
+    weight = _known(shard) * shard.varies
+    return jumps(shard, weight), float(weight.sum()), float((weight * shard.spread()).sum())
