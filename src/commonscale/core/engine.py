@@ -22,12 +22,11 @@ class Engine(Protocol[S_co]):
 
 
 def add(total: Any, part: Any) -> Any:
-    """Add two results of one function: tuples and dicts by entry, all else by `+=`. It may reuse `total`."""
+    """Add two results of one function: tuples by entry, sets by union, all else by `+=`. It may reuse `total`."""
     if isinstance(total, tuple):
         return getattr(total, "_make", tuple)(map(add, total, part))
-    if isinstance(total, dict):
-        for key, value in part.items():
-            total[key] = add(total[key], value) if key in total else value
-        return total
-    total += part
+    if isinstance(total, set):
+        total |= part
+    else:
+        total += part
     return total

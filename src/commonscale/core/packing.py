@@ -3,20 +3,32 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from commonscale.core.arrays import Codes, Floats, Ints, starts_of, starts_of_equals
-from commonscale.core.grouping import group_by
+from commonscale.core.grouping import deal, group_by
 from commonscale.core.kernel import kernel
 from commonscale.core.shard import Shard
 
 # An average of repeats, or of criteria, must tie with the same mark given outright.
 ROUNDING = 4e-15
 
+Places = NDArray[np.int32]
+
 
 class Rows(NamedTuple):
     rater: Codes
     item: Codes
     rating: Floats
+    lengths: Ints | None = None
+    """If set, each entry of `rater` stands for a run of so many rows."""
+
+    @property
+    def is_in_order(self) -> bool:
+        return bool((self.rater[1:] >= self.rater[:-1]).all())
+
+    def flat(self) -> "Rows":
+        return self if self.lengths is None else Rows(np.repeat(self.rater, self.lengths), self.item, self.rating)
 
 
 def pack(rows: Rows, n_items: int, duplicates: str | None) -> tuple[Shard, Codes]:
@@ -28,21 +40,22 @@ def pack(rows: Rows, n_items: int, duplicates: str | None) -> tuple[Shard, Codes
         repeated = np.column_stack([rater[np.searchsorted(starts, later, "right") - 1], item[later]])
         rating = np.delete(_merge(rating, later, repeats[:, 1], duplicates), later)
         item, starts = np.delete(item, later), starts - np.searchsorted(later, starts)
-    first_mark, mark, mark_of_row = _find_marks(rating, starts)
-    item, first_row = group_by(mark_of_row, len(mark), item)
-    return Shard(rater, first_mark, mark, first_row, item, n_items), repeated
+    return Shard(rater, *_by_mark(starts, item, rating), n_items), repeated
 
 
 def _by_rater(rows: Rows) -> tuple[Codes, Ints, Codes, Floats]:
-    rater, item, rating = rows
-    if (rater[1:] >= rater[:-1]).all():
-        starts = starts_of_equals(rater)
-        return rater[starts[:-1]], starts, item, rating.astype(np.float64)
+    """The raters, where each one's rows start, and the rows' items and ratings. Both may have come in narrow types."""
+    if rows.is_in_order:
+        runs = starts_of_equals(rows.rater)
+        starts = runs if rows.lengths is None else starts_of(rows.lengths)[runs]
+        return rows.rater[runs[:-1]], starts, rows.item.astype(np.uint32, copy=False), rows.rating.astype(np.float64)
+    rater, item, rating, _ = rows.flat()
     lowest = rater.min()
     order, starts = group_by(rater - lowest, int(rater.max() - lowest) + 1)
-    counts = np.diff(starts)
+    counts, order = np.diff(starts), order.astype(np.intp)
     present = np.flatnonzero(counts).astype(np.uint32)
-    return present + lowest, starts_of(counts[present]), item.take(order), rating.take(order).astype(np.float64)
+    item, rating = item.take(order).astype(np.uint32, copy=False), rating.take(order).astype(np.float64, copy=False)
+    return present + lowest, starts_of(counts[present]), item, rating
 
 
 def _find_repeats(item: Codes, starts: Ints, n_items: int) -> Codes:
@@ -51,7 +64,7 @@ def _find_repeats(item: Codes, starts: Ints, n_items: int) -> Codes:
 
 
 @kernel
-def _list_repeats(item: Codes, starts: Ints, first_seen: "np.typing.NDArray[np.int32]", repeats: Codes) -> int:
+def _list_repeats(item: Codes, starts: Ints, first_seen: Places, repeats: Codes) -> int:
     """List each row whose rater has rated its item before, with the row in which they first did."""
     found = 0
     for rater in range(len(starts) - 1):
@@ -77,32 +90,32 @@ def _merge(rating: Floats, later: Codes, first: Codes, duplicates: str) -> Float
     return rating
 
 
-def _find_marks(rating: Floats, starts: Ints) -> tuple[Ints, Floats, Codes]:
-    """Where each rater's marks start, their values in rising order, and the mark of each row."""
+def _by_mark(starts: Ints, item: Codes, rating: Floats) -> tuple[Ints, Floats, Ints, Codes]:
+    """Sorts each rater's distinct values, not their rows, and then deals the items out to them."""
     slots = np.full(4 * int(np.diff(starts).max()), -1, np.int32)
-    found, first_found = np.empty(len(rating)), np.zeros(len(starts), np.int64)
+    found, uses, first_found = np.empty(len(rating)), np.empty(len(rating), np.int64), np.zeros(len(starts), np.int64)
     found_of_row = np.empty(len(rating), np.uint32)
-    _list_values(rating.view(np.int64), starts, slots, found.view(np.int64), first_found, found_of_row)
+    _list_values(rating.view(np.int64), starts, slots, found.view(np.int64), uses, first_found, found_of_row)
     found, counts = found[: first_found[-1]], np.diff(first_found)
 
     by_value = np.argsort(found).astype(np.uint32)
     owner = np.repeat(np.arange(len(counts), dtype=np.uint32), counts)
-    order, _ = group_by(owner.take(by_value), len(counts), by_value)
-    found = found.take(order)
+    order = deal(owner.take(by_value), first_found[:-1].copy(), by_value).astype(np.intp)
+    found, first_row, place = found.take(order), starts_of(uses.take(order)), np.empty(len(order), np.int64)
+    place[order] = first_row[:-1]
+    item = deal(found_of_row, place, item)
 
     largest = np.maximum(abs(found[first_found[:-1]]), abs(found[first_found[1:] - 1]))
-    is_new = np.diff(found, prepend=0) > np.repeat(ROUNDING * largest, counts)
-    is_new[first_found[:-1]] = True
-    rising = np.cumsum(is_new, dtype=np.uint32) - np.uint32(1)
-    mark_of_found = np.empty_like(rising)
-    mark_of_found[order] = rising
-    first_mark = np.append(rising[first_found[:-1]], int(rising[-1]) + 1).astype(np.int64)
-    return first_mark, found[is_new], mark_of_found.take(found_of_row)
+    is_tied = np.diff(found, prepend=0) <= np.repeat(ROUNDING * largest, counts)
+    is_tied[first_found[:-1]] = False
+    if len(tied := np.flatnonzero(is_tied)):
+        return first_found - np.searchsorted(tied, first_found), np.delete(found, tied), np.delete(first_row, tied), item
+    return first_found, found, first_row, item
 
 
 @kernel
 def _list_values(
-    bits: Ints, starts: Ints, slots: "np.typing.NDArray[np.int32]", found: Ints, first_found: Ints, of_row: Codes
+    bits: Ints, starts: Ints, slots: Places, found: Ints, uses: Ints, first_found: Ints, of_row: Codes
 ) -> None:
     """List each rater's distinct values, through a hash table in which earlier raters' entries count as empty."""
     count = 0
@@ -118,10 +131,11 @@ def _list_values(
                 slot = (slot + 1) & mask
                 entry = slots[slot]
             if entry < own:
-                found[count] = value
+                found[count], uses[count] = value, 1
                 slots[slot] = count
                 of_row[row] = count
                 count += 1
             else:
+                uses[np.uint32(entry)] += 1
                 of_row[row] = entry
         first_found[rater + 1] = count

@@ -20,22 +20,40 @@ PLOTTING_POSITIONS = {
 }
 QUANTILE_METHODS = ("inverted_cdf", "averaged_inverted_cdf", "tie_average", *PLOTTING_POSITIONS)
 
-Jumps = dict[int, Floats]
-"""For each number of ratings `n`: how far the quantile functions of such raters jump, in all, at each `c / n`."""
+
+@dataclass(frozen=True)
+class Jumps:
+    """How far raters' quantile functions jump, in all, at each fraction `c / n`. The jump at 0 is the lowest mark.
+
+    They are summed in a table with `n` places for each size `n` of a rater's record. One shard fills few of those
+    places, so it lists them.
+    """
+
+    sizes: Ints
+    amounts: Floats
+    places: Ints | None
+
+    @property
+    def table(self) -> Floats:
+        return self.amounts if self.places is None else np.bincount(self.places, self.amounts, self.sizes.sum())  # type: ignore[return-value]
+
+    def __add__(self, other: "Jumps") -> "Jumps":
+        table = self.table
+        if other.places is None:
+            table += other.amounts
+        else:
+            np.add.at(table, other.places, other.amounts)
+        return Jumps(self.sizes, table, None)
 
 
-def jumps(shard: Shard, weight: Floats | None = None) -> Jumps:
-    """A shard's part of the barycenter. The jump at 0 is the lowest mark itself."""
+def jumps(shard: Shard, sizes: Ints, weight: Floats | None = None) -> Jumps:
+    """A shard's part of the barycenter."""
     jump = np.diff(shard.mark, prepend=0)
     jump[shard.first_mark[:-1]] = shard.mark[shard.first_mark[:-1]]
     if weight is not None:
         jump *= shard.per_mark(weight)
-    n = shard.n
-    sizes = np.flatnonzero(np.bincount(n))
-    starts = starts_of(sizes)
-    origin = starts[np.searchsorted(sizes, n)] - shard.rater_rows[:-1]
-    table = np.bincount(shard.per_mark(origin) + shard.first_row[:-1], jump, starts[-1])
-    return {size: table[start : start + size] for size, start in zip(sizes.tolist(), starts.tolist(), strict=False)}
+    origin = starts_of(sizes)[np.searchsorted(sizes, shard.n)] - shard.rater_rows[:-1]
+    return Jumps(sizes, jump, shard.per_mark(origin) + shard.first_row[:-1])
 
 
 @dataclass(frozen=True)
@@ -54,10 +72,13 @@ class Scale:
     @classmethod
     def barycenter(cls, jumps: Jumps, total_weight: float, method: str = "inverted_cdf") -> "Scale":
         """`Q(p)` = the weighted mean over raters of `Q_u(p)`."""
-        lowest = sum(table[0] for table in jumps.values()) / total_weight
-        places = [(table[1:] != 0).nonzero()[0] + 1 for table in jumps.values()]
-        jump = np.concatenate([table[at] for table, at in zip(jumps.values(), places, strict=True)]) / total_weight
-        place, n = np.concatenate(places), np.repeat(list(jumps), [len(at) for at in places])
+        table, origins = jumps.table, starts_of(jumps.sizes)
+        lowest = table[origins[:-1]].sum() / total_weight
+        is_jump = table != 0
+        is_jump[origins[:-1]] = False
+        used = np.flatnonzero(is_jump)
+        counts = np.diff(np.searchsorted(used, origins))
+        jump, place, n = table[used] / total_weight, used - np.repeat(origins[:-1], counts), np.repeat(jumps.sizes, counts)
         slopes = areas = None
         if method in PLOTTING_POSITIONS:
             alpha, beta = PLOTTING_POSITIONS[method]

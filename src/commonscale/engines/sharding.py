@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from commonscale.core.arrays import Codes, Ints
+from commonscale.core.arrays import Codes, starts_of, starts_of_equals
 from commonscale.core.grouping import group_by
 from commonscale.core.packing import Rows, pack
 from commonscale.core.shard import Shard
@@ -12,38 +12,65 @@ from commonscale.engines.threads import Threads, drained, in_parallel
 
 # Small enough to stay in the processor's cache, and large enough to hide the cost of each call.
 SHARD_ROWS = 1 << 19
+MOST_DEALS = 128  # each deal leaves a piece for each shard
+_SAMPLED = 16
 
 
-def into_shards(
-    batches: list[Rows], per_rater: Ints, n_items: int, duplicates: str | None
-) -> tuple[Threads[Shard], Codes]:
+def into_shards(batches: list[Rows], n_raters: int, n_items: int, duplicates: str | None) -> tuple[Threads[Shard], Codes]:
     """The engine, and a (rater, item) line for each merged row. It empties `batches`, to free them as it goes."""
-    size = max(SHARD_ROWS, 2 * n_items)  # each shard returns vectors over items, which must not outweigh it
-    shard_of_rater = ((np.cumsum(per_rater) - per_rater) // size).astype(np.uint32)
+    shard_of_rater = _plan(batches, n_raters, max(SHARD_ROWS, 2 * n_items))  # vectors over items must not outweigh it
+    step = -(-len(batches) // MOST_DEALS)
+    stacks = [batches[start : start + step] for start in range(0, len(batches), step)]
+    batches.clear()
     pieces: dict[int, list[Rows]] = {}
-    for dealt in in_parallel(partial(_deal, shard_of_rater=shard_of_rater), drained(batches)):
-        for number, piece in dealt.items():
+    for dealt in in_parallel(partial(_deal, shard_of_rater=shard_of_rater), drained(stacks)):
+        for number, piece in dealt:
             pieces.setdefault(number, []).append(piece)
     hands = (pieces.pop(number) for number in sorted(pieces))
-    shards, repeats = zip(*in_parallel(lambda hand: pack(joined(hand), n_items, duplicates), hands), strict=True)
+    shards, repeats = zip(*in_parallel(lambda hand: pack(_joined(hand), n_items, duplicates), hands), strict=True)
     return Threads(shards), np.concatenate(repeats)
 
 
-def joined(pieces: list[Rows]) -> Rows:
-    return pieces[0] if len(pieces) == 1 else Rows(*map(np.concatenate, zip(*pieces, strict=True)))
+def _plan(batches: list[Rows], n_raters: int, size: int) -> Codes:
+    """Each rater's shard. A sample of the rows is enough to make the shards about equal."""
+    per_rater = np.zeros(n_raters, np.int64)
+    for rows in batches:
+        if rows.lengths is None:
+            np.add.at(per_rater, rows.rater[::_SAMPLED], _SAMPLED)
+        else:
+            np.add.at(per_rater, rows.rater, rows.lengths)
+    return (starts_of(per_rater)[:-1] // size).astype(np.uint32)
 
 
-def _deal(rows: Rows, shard_of_rater: Codes) -> dict[int, Rows]:
+def _joined(pieces: list[Rows]) -> Rows:
+    if len(pieces) == 1:
+        return pieces[0]
+    if any(piece.lengths is None for piece in pieces):
+        return Rows(*map(np.concatenate, zip(*(piece.flat()[:3] for piece in pieces), strict=True)))
+    return Rows(*map(np.concatenate, zip(*pieces, strict=True)))
+
+
+def _deal(stack: list[Rows], shard_of_rater: Codes) -> list[tuple[int, Rows]]:
     n_shards = int(shard_of_rater[-1]) + 1
     if n_shards == 1:
-        return {0: rows}
-    if (rows.rater[1:] >= rows.rater[:-1]).all():
-        first_rater = np.searchsorted(shard_of_rater, np.arange(n_shards + 1, dtype=np.uint32))
-        starts = np.searchsorted(rows.rater, first_rater.astype(np.uint32))
-    else:
-        order, starts = group_by(shard_of_rater.take(rows.rater), n_shards)
-        rows = Rows(rows.rater.take(order), rows.item.take(order), rows.rating.take(order))
-    return {
-        number: Rows._make(column[starts[number] : starts[number + 1]] for column in rows)
-        for number in np.flatnonzero(np.diff(starts)).tolist()
-    }
+        return [(0, rows) for rows in stack]
+    if all(rows.is_in_order for rows in stack):
+        return [piece for rows in stack for piece in _cut(rows, shard_of_rater.take(rows.rater))]
+    rater, item, rating, _ = _joined(stack).flat()
+    order, starts = group_by(shard_of_rater.take(rater), n_shards)
+    order, bounds = order.astype(np.intp), starts.tolist()
+    rater, item, rating = rater.take(order), item.take(order), rating.take(order)
+    spans = [(number, slice(bounds[number], bounds[number + 1])) for number in np.flatnonzero(np.diff(starts)).tolist()]
+    return [(number, Rows(rater[span], item[span], rating[span])) for number, span in spans]
+
+
+def _cut(rows: Rows, shard: Codes) -> list[tuple[int, Rows]]:
+    """Rows that are in order of rater need only be cut, not moved."""
+    cuts = starts_of_equals(shard)
+    row_cuts = cuts if rows.lengths is None else starts_of(rows.lengths)[cuts]
+    pieces = []
+    for at in range(len(cuts) - 1):
+        runs, span = slice(*cuts[at : at + 2]), slice(*row_cuts[at : at + 2])
+        lengths = None if rows.lengths is None else rows.lengths[runs]
+        pieces.append((int(shard[runs.start]), Rows(rows.rater[runs], rows.item[span], rows.rating[span], lengths)))
+    return pieces

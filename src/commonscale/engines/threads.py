@@ -8,6 +8,8 @@ from functools import reduce
 from itertools import chain, islice
 from typing import Concatenate, Generic, ParamSpec, TypeVar
 
+import numpy as np
+
 from commonscale.core.engine import add
 
 P = ParamSpec("P")
@@ -24,6 +26,8 @@ def in_parallel(work: Callable[[S], R], tasks: Iterable[S], ahead: int = 2 * COR
     if len(first) < 2:
         yield from map(work, first)
         return
+    # Having freed one large block, glibc's allocator keeps smaller ones for reuse, and spares their page faults.
+    np.empty(31 << 20, np.uint8)
     with ThreadPoolExecutor(CORES) as pool:
         running: deque[Future[R]] = deque()
         for task in chain(drained(first), tasks):

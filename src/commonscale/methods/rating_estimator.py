@@ -21,7 +21,7 @@ def consensus_of(ratings: Ratings, options: Options) -> Scale:
     """`Q(p)` = the mean over raters of `Q_u(p)`."""
     ratings.require_raters("The consensus scale")
     method = options.quantile_method or "inverted_cdf"
-    return Scale.barycenter(ratings.engine.total(jumps), ratings.tally.n_raters, method)
+    return Scale.barycenter(ratings.engine.total(jumps, ratings.tally.sizes), ratings.tally.n_raters, method)
 
 
 def fit(ratings: Ratings, options: Options) -> Fit:

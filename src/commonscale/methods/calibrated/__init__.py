@@ -30,7 +30,7 @@ def fit(ratings: Ratings, options: Options) -> Fit:
 
 def _with_raters(ratings: Ratings) -> Fit:
     tally = ratings.tally
-    shape = Shape.of(ratings.engine)
+    shape = Shape.of(ratings)
     shaped = ratings.engine.derive(shape)
     (beliefs, yardstick, swept), converged = Model(shaped, tally, ratings.groups).solve()
 

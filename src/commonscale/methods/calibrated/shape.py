@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from commonscale.core.arrays import Floats
-from commonscale.core.engine import Engine
+from commonscale.core.arrays import Floats, Ints
+from commonscale.core.ratings import Ratings
 from commonscale.core.scale import Jumps, Scale, jumps
 from commonscale.core.shard import Shard
 
@@ -33,8 +33,8 @@ class Shape:
     usual_spread: float = 0.0
 
     @classmethod
-    def of(cls, engine: Engine[Shard]) -> "Shape":
-        total_jumps, weight, spread = engine.total(_weighted_scales)
+    def of(cls, ratings: Ratings) -> "Shape":
+        total_jumps, weight, spread = ratings.engine.total(_weighted_scales, ratings.tally.sizes)
         return cls(Scale.barycenter(total_jumps, weight, "tie_average"), spread / weight) if weight else cls()
 
     def __call__(self, shard: Shard) -> Shaped:
@@ -55,6 +55,6 @@ def _known(shard: Shard) -> Floats:
     return beyond_first / (beyond_first + HALF_KNOWN)
 
 
-def _weighted_scales(shard: Shard) -> tuple[Jumps, float, float]:
+def _weighted_scales(shard: Shard, sizes: Ints) -> tuple[Jumps, float, float]:
     weight = _known(shard) * shard.varies
-    return jumps(shard, weight), float(weight.sum()), float((weight * shard.spread()).sum())
+    return jumps(shard, sizes, weight), float(weight.sum()), float((weight * shard.spread()).sum())

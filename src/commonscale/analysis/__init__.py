@@ -1,0 +1,1 @@
+"""What a fit means: notes, agreement, explanations, chances, comparison and simulation."""

@@ -1,0 +1,93 @@
+"""All the ratings of a source as codes, while each can still be traced to its line."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from commonscale.core.arrays import Codes, Floats, Ints, Mask
+from commonscale.core.grouping import group_by
+from commonscale.io.entries import Entries
+from commonscale.io.ids import Coder
+from commonscale.io.table import Numbers, pick
+
+
+@dataclass
+class Part:
+    codes: dict[str, Codes]
+    """For `item`, and for `rater` and `group` where the data has them."""
+    marks: list[Floats]
+    numbers: Numbers
+    lengths: Ints | None = None
+    """If set, each rater's code stands for a run of so many rows."""
+
+    def column(self, role: str) -> Codes:
+        is_in_runs = role == "rater" and self.lengths is not None
+        return np.repeat(self.codes[role], self.lengths) if is_in_runs else self.codes[role]  # type: ignore[arg-type]
+
+    def take(self, rows: Ints) -> "Part":
+        codes = {role: self.column(role)[rows] for role in self.codes}
+        return Part(codes, [column[rows] for column in self.marks], pick(self.numbers, rows))
+
+
+@dataclass
+class Coded:
+    parts: list[Part]
+    ids: dict[str, pl.Series]
+    dropped: Counter[str] = field(default_factory=Counter)
+    summaries: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, batches: Iterable[Entries]) -> "Coded":
+        coded, coders = cls([], {}), defaultdict[str, Coder](Coder)
+        for batch in batches:
+            coded.dropped += batch.dropped
+            coded.summaries += [label for label in batch.summaries if label not in coded.summaries]
+            if len(batch.numbers):
+                codes = {role: coders[role].code(keyed) for role, keyed in batch.keyed.items()}
+                if len(coders["item"].ids) <= 1 << 16:  # fresh memory is the larger part of the cost of reading
+                    codes["item"] = codes["item"].astype(np.uint16)  # type: ignore[assignment]
+                coded.parts.append(Part(codes, batch.marks, batch.numbers, batch.lengths))
+        coded.ids = {role: coder.ids.rechunk() for role, coder in coders.items()}
+        return coded
+
+    @property
+    def n_rows(self) -> int:
+        return sum(len(part.numbers) for part in self.parts)
+
+    def whole(self) -> Part:
+        codes = {role: np.concatenate([part.column(role) for part in self.parts]) for role in self.ids}
+        marks = [np.concatenate(column) for column in zip(*(part.marks for part in self.parts), strict=True)]
+        numbers = [pick(part.numbers, np.arange(len(part.numbers))) for part in self.parts]
+        return Part(codes, marks, np.concatenate(numbers))
+
+    def recode(self, role: str, new_code: Codes, ids: pl.Series) -> None:
+        for part in self.parts:
+            part.codes[role] = new_code.take(part.codes[role])
+        self.ids[role] = ids
+
+    def drop(self, role: str, is_dropped: Mask) -> int:
+        """Drop some ids' rows, and with them the ids that have no other. Returns how many rows went."""
+        before = self.n_rows
+        kept = (part.take(np.flatnonzero(~is_dropped[part.column(role)])) for part in self.parts)
+        self.parts = [part for part in kept if len(part.numbers)]
+        for each, ids in self.ids.items():
+            is_used = np.zeros(len(ids), bool)
+            for part in self.parts:
+                is_used[part.codes[each]] = True
+            self.recode(each, (np.cumsum(is_used) - 1).astype(np.uint32), ids.filter(is_used))
+        return before - self.n_rows
+
+    def groups(self) -> Iterator["Coded"]:
+        """Each group's rows, coded on their own, in order of the groups' names."""
+        whole = self.whole()
+        self.parts.clear()
+        order, starts = group_by(whole.codes.pop("group"), len(self.ids["group"]))
+        for code in self.ids["group"].arg_sort():
+            part, ids = whole.take(order[starts[code] : starts[code + 1]].astype(np.int64)), {}
+            for role, codes in part.codes.items():
+                used, local = np.unique(codes, return_inverse=True)
+                part.codes[role], ids[role] = local.astype(np.uint32), self.ids[role].gather(used)
+            yield Coded([part], ids)

@@ -1,0 +1,103 @@
+"""Excel workbooks."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from commonscale.core.errors import DataError
+from commonscale.core.options import Options
+from commonscale.core.words import flag, listing, quoted
+from commonscale.io.sources.heading import find_heading
+from commonscale.io.sources.streams import BLOCK, MB, check_packing
+from commonscale.io.table import SAMPLE_ROWS, Table, slices
+
+LARGEST_UNPACKED = 400 * MB
+MOST_CELLS = 20_000_000  # in the rectangle from A1, all of which the parser keeps in memory
+
+_CELL = re.compile(rb""" r=["']([A-Z]+)(\d+)""")
+_FAR_CELL = re.compile(rb""" r=["'](?:[A-Z][A-Z]|[T-Z]\d|[A-S]\d{8})""")
+
+
+def open_workbook(path: Path, name: str, options: Options) -> Table:
+    import fastexcel
+
+    try:
+        _check_size(path, name)
+        book = fastexcel.read_excel(path if path.suffix.lower() in (".xlsx", ".xlsm") else path.read_bytes())
+        if options.sheet is None:
+            return _only_sheet(book, name, options)
+        if options.sheet not in book.sheet_names:
+            raise DataError(f"{name} has no sheet {quoted(options.sheet)}, only {listing(book.sheet_names, most=12)}.")
+        return _table(_load(book, options.sheet), name, options)
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise DataError(f"Cannot read {name} as a workbook. If it has a password, save it without.") from error
+
+
+def _only_sheet(book: Any, name: str, options: Options) -> Table:
+    """The one sheet that could hold ratings. Instructions and empty or hidden sheets are passed over."""
+    tables = {}
+    for title in book.sheet_names:
+        sheet = _load(book, title)
+        if sheet.visible == "visible" and sheet.height > 1 and sheet.width > 1 and _has_numbers(sheet):
+            tables[title] = sheet
+    if len(tables) > 1:
+        raise DataError(f"{name} has tables on the sheets {listing(tables, most=12)}. Say which with {flag('sheet')}.")
+    sheet = next(iter(tables.values())) if tables else _load(book, book.sheet_names[0])
+    table = _table(sheet, name, options)
+    if len(book.sheet_names) > 1:
+        table.notes.insert(0, f"Read the sheet {quoted(sheet.name)}.")
+    return table
+
+
+def _has_numbers(sheet: Any) -> bool:
+    return any(column.cast(pl.Float64, strict=False).is_not_null().any() for column in sheet.to_polars().head(SAMPLE_ROWS))
+
+
+def _load(book: Any, title: str) -> Any:
+    return book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
+
+
+def _table(sheet: Any, name: str, options: Options) -> Table:
+    cells, name = sheet.to_polars(), f"{name}, sheet {quoted(sheet.name)}"
+    heading = find_heading([list(row) for row in cells.head(SAMPLE_ROWS).fill_null("").rows()], name, options)
+    first = heading.first_row + 1
+    read = slices(cells[heading.first_row :], first)
+    return Table(
+        name, heading.headers, heading.peek, read, first_number=first, is_typed=False, has_header=heading.has_header, labels=heading.labels, notes=heading.notes
+    )
+
+
+def _check_size(path: Path, name: str) -> None:
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > LARGEST_UNPACKED:
+            raise DataError(f"{name} unpacks to over {LARGEST_UNPACKED // MB} MB, which is the limit. Save it as CSV.")
+        check_packing(archive, name)
+        for member in archive.infolist():
+            # Reading each member also proves its stated size.
+            if any(_FAR_CELL.search(block) for block in _blocks(archive, member)) and _cells(archive, member) > MOST_CELLS:
+                raise DataError(
+                    f"{name} has a sheet that spans over {MOST_CELLS:,} cells, which is the limit. "
+                    "Delete the far rows and columns, or save the ratings as CSV."
+                )
+
+
+def _blocks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
+    with archive.open(member) as file:
+        tail = b""
+        while block := file.read(BLOCK):
+            yield tail + block
+            tail = block[-32:]
+
+
+def _cells(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> int:
+    rows = columns = 0
+    for block in _blocks(archive, member):
+        for letters, row in _CELL.findall(block):
+            rows = max(rows, int(row[:12]))
+            columns = max(columns, sum((letter - 64) * 26**place for place, letter in enumerate(letters[:6][::-1])))
+    return rows * columns

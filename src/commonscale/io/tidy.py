@@ -1,0 +1,70 @@
+"""Cleans the ids. That is done on the distinct ones, so it costs clean data next to nothing."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from commonscale.core.words import count, listing, quoted
+from commonscale.io.coded import Coded
+from commonscale.io.ids import Coder, Keyed
+from commonscale.io.summaries import named_as_summary, summarises
+
+_INVISIBLE = r"^[\s\u{feff}\u{200b}]+|[\s\u{feff}\u{200b}]+$"
+
+
+def join_spellings(coded: Coded) -> None:
+    """Spaces round an id, and the way its accents are stored, do not make it another."""
+    for role, ids in coded.ids.items():
+        if ids.dtype == pl.Struct:
+            cleaned = pl.DataFrame([_cleaned(part) for part in ids.struct.unnest()]).to_struct(ids.name)
+        else:
+            cleaned = _cleaned(ids)
+        if not cleaned.equals(ids):
+            coder = Coder()
+            coded.recode(role, coder.code(Keyed.of(cleaned)), coder.ids)
+
+
+def _cleaned(ids: pl.Series) -> pl.Series:
+    if ids.dtype != pl.String:
+        return ids
+    if (ids.str.len_bytes() == ids.str.len_chars()).all():
+        return ids.str.strip_chars().fill_null("")
+    return ids.str.replace_all(_INVISIBLE, "").str.normalize("NFC").fill_null("")
+
+
+def drop_nameless(coded: Coded) -> None:
+    for role in coded.ids:
+        ids = coded.ids[role]
+        parts = ids.struct.unnest().get_columns() if ids.dtype == pl.Struct else [ids]
+        blank = np.all([(part.is_null() | (part == "") if part.dtype == pl.String else part.is_null()).to_numpy() for part in parts], axis=0)
+        if blank.any():
+            coded.dropped["nameless"] += coded.drop(role, blank)
+
+
+def drop_summaries(coded: Coded) -> Iterator[str]:
+    """Drop a long table's totals and averages, and say where such a name proves to be a real one."""
+    for role, other in (("rater", "item"), ("item", "rater")):
+        if role not in coded.ids:
+            continue
+        for label in coded.ids[role].filter(named_as_summary(coded.ids[role])).head(20).to_list():
+            whole, code = coded.whole(), coded.ids[role].to_list().index(label)
+            suspect = whole.codes[role] == code
+            rest = suspect | ~named_as_summary(coded.ids[role])[whole.codes[role]]
+            partner = whole.codes.get(other, np.zeros(len(suspect), np.uint32))
+            marks = pl.DataFrame({"suspect": suspect, "other": partner, "mark": whole.marks[0].astype(float)})
+            if summarises(marks.filter(rest).fill_nan(None)) and (rest & ~suspect).any():
+                coded.summaries.append(label)
+                coded.dropped["summary"] += coded.drop(role, np.arange(len(coded.ids[role])) == code)
+            else:
+                yield f"{quoted(label)} was scored as one more {role}: its marks are no total or average of the others."
+
+
+def case_twins(coded: Coded) -> Iterator[str]:
+    for role, ids in coded.ids.items():
+        if ids.dtype == pl.String and not (lower := ids.str.to_lowercase()).equals(ids) and lower.n_unique() < len(ids):
+            twins = pl.DataFrame({"id": ids, "lower": lower}).filter(lower.is_duplicated()).sort("lower", "id")["id"]
+            yield (
+                f"{count(len(twins), role)} differ from another only in letter case, and were kept apart: "
+                f"{listing(twins, len(twins), most=4)}. If they are the same, spell them alike."
+            )
