@@ -109,7 +109,12 @@ def _by_mark(starts: Ints, item: Codes, rating: Floats) -> tuple[Ints, Floats, I
     is_tied = np.diff(found, prepend=0) <= np.repeat(ROUNDING * largest, counts)
     is_tied[first_found[:-1]] = False
     if len(tied := np.flatnonzero(is_tied)):
-        return first_found - np.searchsorted(tied, first_found), np.delete(found, tied), np.delete(first_row, tied), item
+        return (
+            first_found - np.searchsorted(tied, first_found),
+            np.delete(found, tied),
+            np.delete(first_row, tied),
+            item,
+        )
     return first_found, found, first_row, item
 
 

@@ -78,7 +78,11 @@ class Scale:
         is_jump[origins[:-1]] = False
         used = np.flatnonzero(is_jump)
         counts = np.diff(np.searchsorted(used, origins))
-        jump, place, n = table[used] / total_weight, used - np.repeat(origins[:-1], counts), np.repeat(jumps.sizes, counts)
+        jump, place, n = (
+            table[used] / total_weight,
+            used - np.repeat(origins[:-1], counts),
+            np.repeat(jumps.sizes, counts),
+        )
         slopes = areas = None
         if method in PLOTTING_POSITIONS:
             alpha, beta = PLOTTING_POSITIONS[method]

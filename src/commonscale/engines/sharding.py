@@ -16,7 +16,9 @@ MOST_DEALS = 128  # each deal leaves a piece for each shard
 _SAMPLED = 16
 
 
-def into_shards(batches: list[Rows], n_raters: int, n_items: int, duplicates: str | None) -> tuple[Threads[Shard], Codes]:
+def into_shards(
+    batches: list[Rows], n_raters: int, n_items: int, duplicates: str | None
+) -> tuple[Threads[Shard], Codes]:
     """The engine, and a (rater, item) line for each merged row. It empties `batches`, to free them as it goes."""
     shard_of_rater = _plan(batches, n_raters, max(SHARD_ROWS, 2 * n_items))  # vectors over items must not outweigh it
     step = -(-len(batches) // MOST_DEALS)

@@ -45,7 +45,9 @@ class Database:
         if scheme not in ("postgresql", "postgres"):
             raise DataError(f"Cannot read {scheme}:// addresses, only files, sqlite:/// and postgresql://.")
         secrets += [password, quote(unquote(password), safe="")]
-        return cls(name, None, f"postgresql://{login}{host}", tuple(filter(None, secrets + list(map(unquote, secrets)))))
+        return cls(
+            name, None, f"postgresql://{login}{host}", tuple(filter(None, secrets + list(map(unquote, secrets))))
+        )
 
     @property
     def driver(self) -> Any:

@@ -83,7 +83,9 @@ def _long(table: Table, named: dict[str, list[int]], free: list[int], weights: l
     if lacking:
         raise DataError(_what_is_lacking(table, found, lacking))
 
-    guessed = [(role, table.headers[found[role][0]]) for role in ("rater", "item", "rating") if found[role] != named[role]]
+    guessed = [
+        (role, table.headers[found[role][0]]) for role in ("rater", "item", "rating") if found[role] != named[role]
+    ]
     notes = []
     if any(role != header.casefold() for role, header in guessed):
         notes.append(f"Columns taken: {', '.join(f'{quoted(header)} as the {role}' for role, header in guessed)}.")
@@ -105,7 +107,9 @@ def _what_is_lacking(table: Table, found: dict[str, list[int]], lacking: list[st
         return f"{message} Repeat --rating to average several criteria."
     message += f" If each column is a rater or an item, {_ASK_ROWS}"
     if not table.is_typed and not any(found.values()):
-        message += f" If that line is a rating and no header, name the columns with {flag('columns', 'rater,item,rating')}."
+        message += (
+            f" If that line is a rating and no header, name the columns with {flag('columns', 'rater,item,rating')}."
+        )
     return message
 
 

@@ -61,7 +61,11 @@ class MarkReader:
         marks: Floats = cells.to_numpy()
         if self.missing_numbers:
             marks = np.where(np.isin(marks, self.missing_numbers), np.nan, marks)
-        if marks.dtype.kind == "f" and len(marks) and float(max(np.fmax.reduce(marks), -np.fmin.reduce(marks))) > LARGEST:
+        if (
+            marks.dtype.kind == "f"
+            and len(marks)
+            and float(max(np.fmax.reduce(marks), -np.fmin.reduce(marks))) > LARGEST
+        ):
             row = int(np.nanargmax(abs(marks)))
             raise DataError(f"{place(row)}: {marks[row]} is infinite or too large to be a rating. Correct or clear it.")
         return marks

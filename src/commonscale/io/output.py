@@ -43,7 +43,9 @@ def write_table(frame: pl.DataFrame, path: Path) -> None:
 
 def check_suffix(path: Path, suffixes: list[str]) -> None:
     if path.suffix.lower() not in suffixes:
-        raise OptionError(f"The name of the output must end in {listing(suffixes, last='or')}, not {quoted(path.name)}.")
+        raise OptionError(
+            f"The name of the output must end in {listing(suffixes, last='or')}, not {quoted(path.name)}."
+        )
 
 
 def write_csv(frame: pl.DataFrame, target: Path | IO[bytes]) -> None:
@@ -66,7 +68,11 @@ def _write_workbook(frame: pl.DataFrame, path: Path) -> None:
     if len(frame) > SHEET_ROWS:
         raise DataError(f"A sheet holds {SHEET_ROWS:,} rows, and this table has {len(frame):,}. Write CSV or Parquet.")
     # A sheet keeps 15 digits of a number, which would change a long id.
-    long_ids = [name for name, dtype in frame.schema.items() if dtype.is_integer() and (frame[name].cast(float).abs() >= 1e15).any()]
+    long_ids = [
+        name
+        for name, dtype in frame.schema.items()
+        if dtype.is_integer() and (frame[name].cast(float).abs() >= 1e15).any()
+    ]
     frame = as_plain_values(frame).with_columns(pl.col(long_ids).cast(pl.String))
     with Workbook(path, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
         sheet = book.add_worksheet("commonscale")
@@ -74,9 +80,15 @@ def _write_workbook(frame: pl.DataFrame, path: Path) -> None:
         writers = []
         for at, column in enumerate(frame):
             longest = 8 if column.dtype.is_float() else column.cast(pl.String).str.len_chars().max() or 0
-            sheet.set_column(at, at, min(max(longest, len(column.name) + 2), 60) + 2, decimals if column.dtype.is_float() else None)  # type: ignore[type-var, operator]
+            sheet.set_column(
+                at, at, min(max(longest, len(column.name) + 2), 60) + 2, decimals if column.dtype.is_float() else None
+            )  # type: ignore[type-var, operator]
             sheet.write_string(0, at, column.name, heading)
-            writers.append(sheet.write_number if column.dtype.is_numeric() else lambda row, at, value: sheet.write_string(row, at, str(value)))
+            writers.append(
+                sheet.write_number
+                if column.dtype.is_numeric()
+                else lambda row, at, value: sheet.write_string(row, at, str(value))
+            )
         for row, values in enumerate(frame.iter_rows(), start=1):
             for at, value in enumerate(values):
                 if value is not None:

@@ -114,7 +114,11 @@ def _ratings(coded: Coded, table: Table, layout: Layout, options: Options) -> Ra
 
 
 def _place(table: Table, layout: Layout, ids: dict[str, pl.Series], part: Part, row: int, criterion: int) -> str:
-    column = ids[layout.across][int(part.column(layout.across)[row])] if layout.across else table.headers[layout.marks[criterion]]
+    column = (
+        ids[layout.across][int(part.column(layout.across)[row])]
+        if layout.across
+        else table.headers[layout.marks[criterion]]
+    )
     return table.place(part.numbers[row], column)
 
 

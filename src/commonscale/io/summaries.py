@@ -50,7 +50,9 @@ def summarises(marks: pl.DataFrame) -> bool:
     The columns are `suspect`, `other` (the item of a suspect rater, or the reverse) and `mark`.
     """
     mark = pl.col("mark")
-    rest = marks.filter(~pl.col("suspect")).group_by("other").agg(sum=mark.sum(), mean=mark.mean(), median=mark.median())
+    rest = (
+        marks.filter(~pl.col("suspect")).group_by("other").agg(sum=mark.sum(), mean=mark.mean(), median=mark.median())
+    )
     both = marks.filter("suspect").join(rest, on="other", how="left")
     matches = pl.any_horizontal((mark - pl.col(name)).abs() <= 0.0501 for name in ("sum", "mean", "median"))
     return bool(both.select(matches.fill_null(True).mean()).item() >= 0.9)

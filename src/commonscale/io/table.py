@@ -71,7 +71,9 @@ def slices(frame: pl.DataFrame, first_number: int = 1) -> Callable[[Sequence[int
     def read(wanted: Sequence[int], _numeric: Collection[int]) -> Iterator[Task]:
         chosen = frame[:, list(wanted)]
         # Following the frame's own chunks saves copying them, unless they are tiny.
-        lengths = chosen.to_series().chunk_lengths() if len(frame) > chosen.n_chunks() * BATCH_ROWS / 8 else [len(frame)]
+        lengths = (
+            chosen.to_series().chunk_lengths() if len(frame) > chosen.n_chunks() * BATCH_ROWS / 8 else [len(frame)]
+        )
         chunks = map(chosen.slice, accumulate(lengths, initial=0), lengths)
         return tasks_of((part for chunk in chunks for part in chunk.iter_slices(BATCH_ROWS)), first_number)
 

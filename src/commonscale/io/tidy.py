@@ -37,7 +37,13 @@ def drop_nameless(coded: Coded) -> None:
     for role in coded.ids:
         ids = coded.ids[role]
         parts = ids.struct.unnest().get_columns() if ids.dtype == pl.Struct else [ids]
-        blank = np.all([(part.is_null() | (part == "") if part.dtype == pl.String else part.is_null()).to_numpy() for part in parts], axis=0)
+        blank = np.all(
+            [
+                (part.is_null() | (part == "") if part.dtype == pl.String else part.is_null()).to_numpy()
+                for part in parts
+            ],
+            axis=0,
+        )
         if blank.any():
             coded.dropped["nameless"] += coded.drop(role, blank)
 

@@ -48,7 +48,9 @@ def open_table(source: Any, options: Options, resources: ExitStack) -> tuple[Tab
     suffix = path.suffix.lower()
     if is_url(source) or suffix in (".db", ".sqlite", ".sqlite3"):
         allow("a database")
-        return database.open_database(str(source) if is_url(source) else f"sqlite:///{path}", options, resources), options
+        return database.open_database(
+            str(source) if is_url(source) else f"sqlite:///{path}", options, resources
+        ), options
     for suffixes, advice in _NOT_READ.items():
         if suffix in suffixes:
             raise DataError(f"Cannot read {printable(path)}. {advice}")
@@ -62,13 +64,19 @@ def open_table(source: Any, options: Options, resources: ExitStack) -> tuple[Tab
         return frames.open_parquet(stream.as_file()), options
     if suffix in (".npz", ".npy"):
         allow("a matrix")
-        if options.item_ids is None and path.stem == "rating_matrix" and (index := path.with_name("item_index.csv")).exists():
+        if (
+            options.item_ids is None
+            and path.stem == "rating_matrix"
+            and (index := path.with_name("item_index.csv")).exists()
+        ):
             options = replace(options, item_ids=index)
         return matrices.open_matrix(matrices.load(path), stream.name, options)
     if stream.start.startswith(b"PK\x03\x04") or suffix in (".xlsx", ".xlsm"):
         allow("a workbook")
         return workbook.open_workbook(stream.as_file(), stream.name, options), options
-    if {".json", ".jsonl", ".ndjson"} & set(map(str.lower, path.suffixes[-2:])) or records.looks_like_json(stream.start):
+    if {".json", ".jsonl", ".ndjson"} & set(map(str.lower, path.suffixes[-2:])) or records.looks_like_json(
+        stream.start
+    ):
         allow("a JSON file")
         return records.open_json(stream, options), options
     allow("a CSV file")

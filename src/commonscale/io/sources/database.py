@@ -25,7 +25,9 @@ def open_database(url: str, options: Options, resources: ExitStack) -> Table:
         connection = resources.enter_context(closing(database.connect(read_only=True)))
         if (options.table is None) == (options.query is None):
             tables = listing(_tables(database, connection), most=12) or "none"
-            raise OptionError(f"Give either {flag('table')} or {flag('query')}. The tables of {database.name}: {tables}.")
+            raise OptionError(
+                f"Give either {flag('table')} or {flag('query')}. The tables of {database.name}: {tables}."
+            )
         query = f"SELECT * FROM {table_identifier(connection, options.table)}" if options.table else options.query
         source = f"(\n{str(query).strip().rstrip(';')}\n) AS source"
         cursor = connection.execute(f"SELECT * FROM {source} LIMIT {SAMPLE_ROWS}")
@@ -36,7 +38,10 @@ def open_database(url: str, options: Options, resources: ExitStack) -> Table:
         raise DataError(f"{name} holds no ratings: it is empty.")
 
     def read(wanted: Sequence[int], numeric: Collection[int]) -> Iterator[Task]:
-        columns = ", ".join(identifier(headers[at]) + "::int" * (at in numeric and described[at][1] == _POSTGRES_BOOLEAN) for at in wanted)
+        columns = ", ".join(
+            identifier(headers[at]) + "::int" * (at in numeric and described[at][1] == _POSTGRES_BOOLEAN)
+            for at in wanted
+        )
         select = f"SELECT {columns} FROM {source}"
         if database.path:
             frames = _fetch(connection, select, [at in numeric for at in wanted])

@@ -33,7 +33,9 @@ def open_delimited(stream: Stream, options: Options, *, may_be_one_column: bool 
     separator = _separator(text) or ("," if may_be_one_column else " ")
     reader = _reader(text, separator)
     try:
-        rows, ends = zip(*((row, reader.line_num) for row in islice(reader, SAMPLE_ROWS)), strict=True) if text else ((), ())
+        rows, ends = (
+            zip(*((row, reader.line_num) for row in islice(reader, SAMPLE_ROWS)), strict=True) if text else ((), ())
+        )
     except csv.Error as error:
         raise DataError(f"{stream.name}, line {reader.line_num}: {error}. Is it a table?") from error
     heading = find_heading(list(rows), stream.name, options)
@@ -159,4 +161,6 @@ class _Parser:
                 f"{self.name}, line {first_line + done}: a quote opens and is not closed, or a cell is too long "
                 f"({error}). Close or remove the quote."
             ) from error
-        return Batch([pl.Series([row[at] or None for row in rows], dtype=pl.String) for at in wanted], np.array(numbers))
+        return Batch(
+            [pl.Series([row[at] or None for row in rows], dtype=pl.String) for at in wanted], np.array(numbers)
+        )

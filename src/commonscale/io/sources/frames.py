@@ -31,7 +31,9 @@ def open_frame(source: Any) -> Table:
     with polars_errors(_NAME):
         frame = source if isinstance(source, pl.DataFrame) else pl.DataFrame(source)
     peek = frame.head(SAMPLE_ROWS).to_series
-    return Table(_NAME, frame.columns, peek, slices(frame, 0), first_number=0, final_ids=partial(_retyped, frame.dtypes))
+    return Table(
+        _NAME, frame.columns, peek, slices(frame, 0), first_number=0, final_ids=partial(_retyped, frame.dtypes)
+    )
 
 
 def _retyped(dtypes: Sequence[pl.DataType], at: int, ids: pl.Series) -> pl.Series:

@@ -19,7 +19,11 @@ from commonscale.io.table import Table
 
 def load_ids(source: Any, role: str, size: int) -> pl.Series:
     option = flag(f"{role}_ids")
-    ids = _from_file(Path(source), role, size) if isinstance(source, str | os.PathLike) else pl.Series(list(source), strict=False)
+    ids = (
+        _from_file(Path(source), role, size)
+        if isinstance(source, str | os.PathLike)
+        else pl.Series(list(source), strict=False)
+    )
     if len(ids) != size:
         raise DataError(f"{option} gives {len(ids):,} ids, and the matrix has {size:,} {role}s.")
     if ids.has_nulls():

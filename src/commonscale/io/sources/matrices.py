@@ -53,7 +53,10 @@ def open_matrix(matrix: Any, name: str, options: Options) -> tuple[Table, Option
         raise DataError(f"{name} must be a two-dimensional array of numbers, with NaN for 'not rated'.")
     roles = ["item", "rater"] if options.rows == "items" else ["rater", "item"]
     given = [getattr(options, f"{role}_ids") for role in roles]
-    id_lists = [None if ids is None else load_ids(ids, role, size) for ids, role, size in zip(given, roles, matrix.shape, strict=True)]
+    id_lists = [
+        None if ids is None else load_ids(ids, role, size)
+        for ids, role, size in zip(given, roles, matrix.shape, strict=True)
+    ]
 
     def read(wanted: Sequence[int], _numeric: Collection[int]) -> Iterator[Task]:
         for cells in _dense_cells(matrix) if isinstance(matrix, np.ndarray) else _sparse_cells(matrix):
@@ -63,7 +66,11 @@ def open_matrix(matrix: Any, name: str, options: Options) -> tuple[Table, Option
         ids = id_lists[at]
         return positions.cast(pl.Int64) if ids is None else ids.gather(positions)
 
-    notes = [f"The {role}s are named by {printable(ids)}." for role, ids in zip(roles, given, strict=True) if isinstance(ids, Path)]
+    notes = [
+        f"The {role}s are named by {printable(ids)}."
+        for role, ids in zip(roles, given, strict=True)
+        if isinstance(ids, Path)
+    ]
     table = Table(name, [*roles, "rating"], lambda _: pl.Series([0, 0]), read, final_ids=final_ids, notes=notes)
     return table, replace(options, rows=None, item_ids=None, rater_ids=None)
 
@@ -79,4 +86,8 @@ def _dense_cells(matrix: Any) -> Iterator[tuple[Any, Any, Any]]:
 def _sparse_cells(matrix: Any) -> Iterator[tuple[Any, Any, Any]]:
     cells = matrix.tocoo(copy=False)  # keeps stored zeros, and repeats apart
     for start in range(0, cells.nnz, BATCH_ROWS):
-        yield cells.row[start : start + BATCH_ROWS], cells.col[start : start + BATCH_ROWS], cells.data[start : start + BATCH_ROWS]
+        yield (
+            cells.row[start : start + BATCH_ROWS],
+            cells.col[start : start + BATCH_ROWS],
+            cells.data[start : start + BATCH_ROWS],
+        )

@@ -97,4 +97,6 @@ def _name_the_fault(block: bytes, name: str, line: int | None) -> None:
             raise not_utf8(name) from error
         except (ValueError, RecursionError) as error:
             number = getattr(error, "lineno", 1) + (0 if line is None else line + offset - 1)
-            raise DataError(f"{name}, line {number}: not valid JSON ({getattr(error, 'msg', 'too deep')}). {_SHAPE}") from error
+            raise DataError(
+                f"{name}, line {number}: not valid JSON ({getattr(error, 'msg', 'too deep')}). {_SHAPE}"
+            ) from error

@@ -82,7 +82,9 @@ class Stream:
         with self._reading():
             line: bytes = self._file.readline(LONGEST_LINE)
         if len(line) == LONGEST_LINE:
-            raise DataError(f"{self.name} has a line of over {LONGEST_LINE // MB} MB, which is the limit. Is it a table?")
+            raise DataError(
+                f"{self.name} has a line of over {LONGEST_LINE // MB} MB, which is the limit. Is it a table?"
+            )
         return line
 
     def as_file(self) -> Path:

@@ -55,7 +55,9 @@ def _only_sheet(book: Any, name: str, options: Options) -> Table:
 
 
 def _has_numbers(sheet: Any) -> bool:
-    return any(column.cast(pl.Float64, strict=False).is_not_null().any() for column in sheet.to_polars().head(SAMPLE_ROWS))
+    return any(
+        column.cast(pl.Float64, strict=False).is_not_null().any() for column in sheet.to_polars().head(SAMPLE_ROWS)
+    )
 
 
 def _load(book: Any, title: str) -> Any:
@@ -68,7 +70,15 @@ def _table(sheet: Any, name: str, options: Options) -> Table:
     first = heading.first_row + 1
     read = slices(cells[heading.first_row :], first)
     return Table(
-        name, heading.headers, heading.peek, read, first_number=first, is_typed=False, has_header=heading.has_header, labels=heading.labels, notes=heading.notes
+        name,
+        heading.headers,
+        heading.peek,
+        read,
+        first_number=first,
+        is_typed=False,
+        has_header=heading.has_header,
+        labels=heading.labels,
+        notes=heading.notes,
     )
 
 
@@ -79,7 +89,10 @@ def _check_size(path: Path, name: str) -> None:
         check_packing(archive, name)
         for member in archive.infolist():
             # Reading each member also proves its stated size.
-            if any(_FAR_CELL.search(block) for block in _blocks(archive, member)) and _cells(archive, member) > MOST_CELLS:
+            if (
+                any(_FAR_CELL.search(block) for block in _blocks(archive, member))
+                and _cells(archive, member) > MOST_CELLS
+            ):
                 raise DataError(
                     f"{name} has a sheet that spans over {MOST_CELLS:,} cells, which is the limit. "
                     "Delete the far rows and columns, or save the ratings as CSV."

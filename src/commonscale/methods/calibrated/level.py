@@ -93,7 +93,9 @@ class Model:
         mean, variance = self.tally.mean, self.tally.variance
         average, precision, *variances, mixing = beliefs
         logs = np.log(precision * variance) / 4  # an error in a weight moves a score far less than one in a mean
-        return np.concatenate([(average - mean) / variance**0.5, logs, np.log(np.divide(variances, variance)), [mixing]])
+        return np.concatenate(
+            [(average - mean) / variance**0.5, logs, np.log(np.divide(variances, variance)), [mixing]]
+        )
 
     def _unpack(self, point: Floats) -> Beliefs:
         mean, variance = self.tally.mean, self.tally.variance
