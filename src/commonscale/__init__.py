@@ -1,10 +1,24 @@
-from commonscale.core.options import Options
-from commonscale.io.read import read
-from commonscale.methods import Scored
+"""Rank items fairly from people's ratings."""
+
+from commonscale.analysis.agreement import Agreement
+from commonscale.analysis.comparison import Comparison
+from commonscale.analysis.consensus import Consensus
+from commonscale.analysis.simulation import Simulation, simulate
+from commonscale.api import compare, score
+from commonscale.core.errors import ConvergenceWarning, DataError, OptionError
 from commonscale.result import Result
 
-
-def score(source, **options):
-    o = Options(**options)
-    r = read(source, o)
-    return Result(r, [Scored.of(g, o) for g in r.groups])
+__version__ = "0.1.0"
+__all__ = [
+    "Agreement",
+    "Comparison",
+    "Consensus",
+    "ConvergenceWarning",
+    "DataError",
+    "OptionError",
+    "Result",
+    "Simulation",
+    "compare",
+    "score",
+    "simulate",
+]

@@ -1,18 +1,98 @@
-"""The tables of items and raters, on the user's own scale."""
+"""The tables of items, raters and marks, on the user's own scale."""
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from commonscale.analysis.others import against_others, others_table
+from commonscale.core.arrays import Floats, Ints
+from commonscale.core.fit import Rule
+from commonscale.core.scale import Scale
 from commonscale.core.shard import Shard
 from commonscale.methods import Scored
 
 
-def items_table(scored: Scored) -> pl.DataFrame:
+class Interval(NamedTuple):
+    low: Floats
+    high: Floats
+
+
+def signed(values: Floats, sign: int) -> Floats:
+    return sign * values + 0.0  # adding 0 turns -0.0 into 0.0
+
+
+def items_table(scored: Scored, interval: Interval | None) -> pl.DataFrame:
+    """In order of the items' codes."""
     tally, standings, sign = scored.ratings.tally, scored.standings, scored.options.sign
-    columns = {"rank": standings.rank, "score": sign * standings.score + 0.0}
-    columns |= {"n": tally.n.astype(np.int64), "mean": sign * tally.item_mean + 0.0}
+    columns = {"rank": standings.rank, "score": signed(standings.score, sign)}
+    columns |= {"n": tally.n.astype(np.int64), "mean": signed(tally.item_mean, sign)}
+    if interval is not None:
+        columns["low"], columns["high"] = (signed(end, sign) for end in interval[::sign])
     if scored.options.method == "rating-estimator":
-        columns["primitive"] = sign * standings.estimate + 0.0
-    return pl.DataFrame({"item": scored.ratings.item_ids, **columns}).sort("rank", "item")
+        columns["primitive"] = signed(standings.estimate, sign)
+    return pl.DataFrame({"item": scored.ratings.item_ids, **columns})
+
+
+@dataclass(frozen=True)
+class Tables:
+    """Makes the rows for one shard. It holds all that this takes and no ratings, so it can travel to the shards."""
+
+    rule: Rule
+    usual_weight: float
+    sign: int
+    rater_ids: pl.Series | None
+    item_ids: pl.Series
+
+    @classmethod
+    def of(cls, scored: Scored, item_ids: pl.Series | None = None) -> "Tables":
+        fit, ratings = scored.fit, scored.ratings
+        item_ids = ratings.item_ids if item_ids is None else item_ids
+        return cls(fit.rule, fit.usual_weight, scored.options.sign, ratings.rater_ids, item_ids)
+
+    def raters(self, shard: Shard, others: Floats) -> pl.DataFrame:
+        _, weight, leniency = self.rule(shard)
+        columns = {"n": shard.n, "mean": signed(shard.rater_mean(shard.mark), self.sign)}
+        if leniency is not None and weight is not None:
+            columns |= {"leniency": leniency, "weight": weight / self.usual_weight}
+        columns |= {"spread": shard.spread(), "agreement": against_others(shard, others).correlation}
+        return pl.DataFrame({"rater": shard.rater_names(self.rater_ids), **columns}, nan_to_null=True)
+
+    def marks(self, shard: Shard, consensus: Scale) -> pl.DataFrame:
+        table = self._conversions(shard, np.arange(len(shard.mark)))
+        table.insert_column(2, pl.Series("n", shard.uses))
+        return table.insert_column(4, pl.Series("consensus", signed(consensus.transport(*shard.places()), self.sign)))
+
+    def ratings(self, shard: Shard, choose: Callable[[Shard], Ints] | None = None) -> pl.DataFrame:
+        """`choose` picks some of a shard's rows."""
+        rows = slice(None) if choose is None else choose(shard)
+        table = self._conversions(shard, shard.per_row(np.arange(len(shard.mark)))[rows])
+        return table.insert_column(1, self.item_ids.gather(shard.item[rows]).alias("item"))
+
+    def _conversions(self, shard: Shard, marks: Ints) -> pl.DataFrame:
+        value, weight, leniency = self.rule(shard)
+        rater = shard.per_mark(np.arange(len(shard.rater)))[marks]
+        quantile = (shard.first_row[marks + 1] - shard.rater_rows[rater]) / shard.n[rater]
+        columns = {
+            "rater": shard.rater_names(self.rater_ids).gather(rater),
+            "rating": signed(shard.mark[marks], self.sign),
+            "quantile": quantile if self.rater_ids is not None else pl.Series(quantile * np.nan, nan_to_null=True),
+            "converted": signed(value[marks] - (0 if leniency is None else leniency[rater]), self.sign),
+            "weight": np.ones(len(marks)) if weight is None else weight[rater] / self.usual_weight,
+        }
+        return pl.DataFrame(columns)
+
+
+def raters_table(scored: Scored) -> Any:
+    scored.ratings.require_raters("The table of raters")
+    return scored.ratings.engine.table(Tables.of(scored).raters, others_table(scored.ratings.tally))
+
+
+def marks_table(scored: Scored) -> Any:
+    return scored.ratings.engine.table(Tables.of(scored).marks, scored.consensus)
+
+
+def adjusted_table(scored: Scored) -> Any:
+    return scored.ratings.engine.table(Tables.of(scored).ratings)

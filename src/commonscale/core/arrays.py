@@ -29,7 +29,7 @@ def ranges(first: Ints, lengths: Ints) -> Ints:
     return np.repeat(first - starts[:-1], lengths) + np.arange(starts[-1])
 
 
-def ratio(above: Floats, below: Floats | Ints, otherwise: float = 0.0) -> Floats:
+def ratio(above: Floats | Ints | Mask, below: Floats | Ints, otherwise: float = 0.0) -> Floats:
     """A quotient, with `otherwise` where the divisor is not positive."""
     result: Floats = np.divide(above, below, out=np.full(len(above), otherwise), where=below > 0)
     return result

@@ -1,7 +1,9 @@
 """What a method may ask of the place where the shards live."""
 
 from collections.abc import Callable
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar
+
+import polars as pl
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -14,11 +16,18 @@ class Engine(Protocol[S_co]):
     def total(self, part: Callable[Concatenate[S_co, P], R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         """The sum, by `add`, of what `part` returns for each shard."""
 
-    def derive(self, make: Callable[Concatenate[S_co, P], R], /, *args: P.args, **kwargs: P.kwargs) -> "Engine[R]":
+    def derive(
+        self, make: Callable[Concatenate[S_co, P], R | None], /, *args: P.args, **kwargs: P.kwargs
+    ) -> "Engine[R]":
         """An engine that holds what `make` returns for each shard, without those for which it returns None."""
 
-    def collect(self, part: Callable[Concatenate[S_co, P], R], /, *args: P.args, **kwargs: P.kwargs) -> list[R]:
-        """What `part` returns for each shard, which may be as large as the shards are."""
+    def __enter__(self) -> Self:
+        """Keep the shards at hand for several passes, if it takes anything to do so."""
+
+    def __exit__(self, *error: object) -> None: ...
+
+    def table(self, rows: Callable[Concatenate[S_co, P], pl.DataFrame], /, *args: P.args, **kwargs: P.kwargs) -> Any:
+        """What `rows` returns for each shard, as one table that stays where the shards live."""
 
 
 def add(total: Any, part: Any) -> Any:

@@ -47,6 +47,8 @@ class Fit:
     """The published consensus scale, if the method needed it."""
     variance: Floats | None = None
     """Per item: the variance of the estimate's error, if the method knows it."""
+    usual_weight: float = 1.0
+    """What one rating by an ordinary rater weighs."""
     converged: bool = True
 
     @property

@@ -83,6 +83,10 @@ class Options:
         """What ratings are multiplied by on the way in, and results on the way out."""
         return -1 if self.lower_is_better else 1
 
+    @property
+    def level(self) -> float:
+        return self.confidence_level or 0.95
+
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
         values = ((option, getattr(self, option.name)) for option in fields(self))
@@ -106,7 +110,7 @@ class Options:
             if isinstance(kind, tuple):
                 self._require(option.name, value in kind, listing(kind, most=len(kind), last="or"))
             elif kind is int:
-                self._require(option.name, isinstance(value, Integral) and int(value) >= 0, "a whole number from 0")
+                require_count(option.name, value, least=2 if option.name == "bootstrap" else 0)
             elif kind is bool:
                 self._require(option.name, value in (True, False), "True or False")
             elif kind is float and option.name != "scale":
@@ -120,7 +124,6 @@ class Options:
         self._require("prior_weight", (self.prior_weight or 0) >= 0, "0 or more")
         level = self.confidence_level
         self._require("confidence_level", level is None or 0 < level < 1, "between 0 and 1, such as 0.95")
-        self._require("bootstrap", self.bootstrap is None or self.bootstrap >= 2, "2 or more")
 
     def _check_method(self) -> None:
         to_method = f"to the {self.method} method"
@@ -142,3 +145,8 @@ class Options:
 
 def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and math.isfinite(value)
+
+
+def require_count(name: str, value: Any, least: int = 1) -> None:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise OptionError(f"{flag(name)} must be a whole number from {least}, not {quoted(value)}.")

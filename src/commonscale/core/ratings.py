@@ -1,13 +1,14 @@
 """Ratings that are ready to score: shards of codes, with the ids kept apart."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
-from commonscale.core.arrays import Floats, Ints
+from commonscale.core.arrays import Ints
 from commonscale.core.engine import Engine
 from commonscale.core.errors import DataError
 from commonscale.core.links import linked_groups
@@ -15,6 +16,8 @@ from commonscale.core.shard import Shard
 from commonscale.core.subsets import item_counts, keep_items, take_raters, without_unrated
 from commonscale.core.tally import Tally
 from commonscale.core.words import count, flag
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Ratings:
                 f"Name it with {flag('rater')}."
             )
 
-    def subset(self, engine: Engine[Shard | None]) -> tuple["Ratings", Ints]:
+    def subset(self, engine: Engine[Shard]) -> tuple["Ratings", Ints]:
         """The ratings in shards derived from these, and the codes that their items have here."""
         shards, kept = without_unrated(engine)
         return replace(self, engine=shards, item_ids=self.item_ids.gather(kept)), kept
@@ -59,7 +62,9 @@ class Ratings:
             ratings = ratings._thinned("rater", per_rater, left, _keep_busy, per_rater)
         return ratings
 
-    def _thinned(self, kind: str, least: int, left: int, keep: Any, argument: Floats | Any) -> "Ratings":
+    def _thinned(
+        self, kind: str, least: int, left: int, keep: Callable[[Shard, T], Shard | None], argument: T
+    ) -> "Ratings":
         dropped = (len(self.item_ids) if kind == "item" else self.tally.n_raters) - left
         if not left:
             raise DataError(f"No {kind} has {least} ratings or more. Lower {flag(f'min_{kind}_ratings')}.")

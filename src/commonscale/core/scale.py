@@ -105,7 +105,8 @@ class Scale:
         piece = self._piece(share)
         if self.slopes is None:
             return self.levels.take(piece)
-        return self.levels.take(piece) + self.slopes.take(piece) * (share - self.knots.take(piece))
+        climbed: Floats = self.slopes.take(piece) * (share - self.knots.take(piece))
+        return self.levels.take(piece) + climbed
 
     def transport(self, below: Ints, through: Ints, n: Ints | int) -> Floats:
         """The consensus value of something that takes the sorted places `below + 1` to `through` of `n`."""

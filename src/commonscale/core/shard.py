@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from commonscale.core.arrays import Codes, Floats, Ints
@@ -19,8 +20,8 @@ class Shard:
     same for every rating of a mark, and on a scale of stars there are far fewer marks than ratings.
     """
 
-    rater: NDArray[Any]
-    """Per rater: who it is."""
+    rater: Any
+    """Per rater: their code, or a series of the ids themselves where no one process could list all raters."""
     first_mark: Ints
     """Per rater, and one more: where their marks start."""
     mark: Floats
@@ -52,6 +53,12 @@ class Shard:
         """Per rater: whether they used more than one mark."""
         return np.diff(self.first_mark) > 1
 
+    def rater_names(self, rater_ids: pl.Series | None) -> pl.Series:
+        """Per rater: their id, or null where the data names none."""
+        if rater_ids is None:
+            return pl.Series(dtype=pl.String).extend_constant(None, len(self.rater))
+        return self.rater if isinstance(self.rater, pl.Series) else rater_ids.gather(self.rater)
+
     def per_mark(self, per_rater: NDArray[T]) -> NDArray[T]:
         return np.repeat(per_rater, np.diff(self.first_mark))
 
@@ -72,6 +79,6 @@ class Shard:
         """Per mark: how far a value is from its rater's mean of it."""
         return per_mark - self.per_mark(self.rater_mean(per_mark))
 
-    def spread(self) -> Floats:
-        """Per rater: the population standard deviation of their ratings, exactly 0 if they are constant."""
-        return np.sqrt(self.rater_mean(self.centred(self.mark) ** 2)) * self.varies
+    def spread(self, per_mark: Floats | None = None) -> Floats:
+        """Per rater: the population standard deviation of a value or their ratings, exactly 0 if they are constant."""
+        return np.sqrt(self.rater_mean(self.centred(self.mark if per_mark is None else per_mark) ** 2)) * self.varies

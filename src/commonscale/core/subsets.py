@@ -1,7 +1,6 @@
 """Shards with some of their raters or items."""
 
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
@@ -39,9 +38,8 @@ def item_counts(engine: Engine[Shard]) -> Floats:
     return engine.total(_item_counts)
 
 
-def without_unrated(engine: Engine[Shard | None]) -> tuple[Engine[Shard], Ints]:
+def without_unrated(shards: Engine[Shard]) -> tuple[Engine[Shard], Ints]:
     """The shards with only the rated items coded, and those items' former codes. Some rating must be left."""
-    shards = cast("Engine[Shard]", engine)  # an engine drops the Nones
     rated = item_counts(shards) > 0
     if not rated.all():
         shards = shards.derive(_recode, (np.cumsum(rated) - 1).astype(np.uint32), int(rated.sum()))

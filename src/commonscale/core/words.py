@@ -4,6 +4,10 @@ import re
 from collections.abc import Iterable
 from itertools import islice
 
+import numpy as np
+
+from commonscale.core.arrays import Floats
+
 # Control characters, and the marks that reorder a line of text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -34,3 +38,9 @@ def listing(values: Iterable[object], total: int | None = None, *, most: int = 5
 def flag(name: str, example: str = "") -> str:
     """An option as both kinds of user write it."""
     return f"--{name.replace('_', '-')}{example and ' '}{example} ({name}= in Python)"
+
+
+def decimals_for(marks: Floats) -> int:
+    """Enough to tell apart a few hundred steps between the lowest and the highest."""
+    width = float(np.nanmax(marks) - np.nanmin(marks)) if np.isfinite(marks).any() else 0
+    return int(np.clip(np.ceil(2 - np.log10(width or 1)), 2, 12))

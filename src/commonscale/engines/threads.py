@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import reduce
 from itertools import chain, islice
-from typing import Concatenate, Generic, ParamSpec, TypeVar
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 import numpy as np
+import polars as pl
 
 from commonscale.core.engine import add
 
@@ -46,15 +47,24 @@ def drained(values: list[S]) -> Iterator[S]:
 
 
 class Threads(Generic[S]):
-    def __init__(self, shards: Iterable[S]) -> None:
+    def __init__(self, shards: Iterable[S | None]) -> None:
         self.shards = [shard for shard in shards if shard is not None]
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        pass
+
     def total(self, part: Callable[Concatenate[S, P], R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-        total: R = reduce(add, in_parallel(lambda shard: part(shard, *args, **kwargs), self.shards))
+        total: R = reduce(add, self._map(part, *args, **kwargs))
         return total
 
-    def derive(self, make: Callable[Concatenate[S, P], R], /, *args: P.args, **kwargs: P.kwargs) -> "Threads[R]":
-        return Threads(self.collect(make, *args, **kwargs))
+    def derive(self, make: Callable[Concatenate[S, P], R | None], /, *args: P.args, **kwargs: P.kwargs) -> Any:
+        return Threads(self._map(make, *args, **kwargs))
 
-    def collect(self, part: Callable[Concatenate[S, P], R], /, *args: P.args, **kwargs: P.kwargs) -> list[R]:
-        return list(in_parallel(lambda shard: part(shard, *args, **kwargs), self.shards))
+    def table(self, rows: Callable[Concatenate[S, P], pl.DataFrame], /, *args: P.args, **kwargs: P.kwargs) -> Any:
+        return pl.concat(self._map(rows, *args, **kwargs))
+
+    def _map(self, part: Callable[Concatenate[S, P], R], /, *args: P.args, **kwargs: P.kwargs) -> Iterator[R]:
+        return in_parallel(lambda shard: part(shard, *args, **kwargs), self.shards)

@@ -48,7 +48,7 @@ class Coded:
             if len(batch.numbers):
                 codes = {role: coders[role].code(keyed) for role, keyed in batch.keyed.items()}
                 if len(coders["item"].ids) <= 1 << 16:  # fresh memory is the larger part of the cost of reading
-                    codes["item"] = codes["item"].astype(np.uint16)  # type: ignore[assignment]
+                    codes["item"] = codes["item"].astype(np.uint16)
                 coded.parts.append(Part(codes, batch.marks, batch.numbers, batch.lengths))
         coded.ids = {role: coder.ids.rechunk() for role, coder in coders.items()}
         return coded

@@ -69,7 +69,7 @@ def _long(table: Table, layout: Layout, read_marks: MarkReader, batch: Batch) ->
         header = table.headers[at]
         if cells.dtype == pl.String and not table.is_typed and (again := cells == header).any():
             is_header = again.fill_null(False)  # files that were joined end to end
-            cells = cells.set(is_header, None)  # type: ignore[arg-type]  # noqa: PLW2901
+            cells = cells.set(is_header, None)
         marks.append(read_marks(cells, lambda row, header=header: table.place(numbers[row], header)))  # type: ignore[misc]
 
     blanks = [np.isnan(column) for column in marks if column.dtype.kind == "f"]

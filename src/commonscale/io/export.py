@@ -23,6 +23,24 @@ def exporter(source: Any, table: Table, layout: Layout) -> Export:
     return lambda frame: frame
 
 
+def joined_ids(ids: pl.Series) -> pl.Series:
+    """One text for each id that several columns make up."""
+    joined = ids.struct.unnest().select(pl.concat_str(pl.all(), separator=" / ", ignore_nulls=True)).to_series()
+    return ids.struct.json_encode() if joined.is_duplicated().any() else joined
+
+
+def with_id_parts(export: Export, joined: pl.Series, ids: pl.Series) -> Export:
+    """Also puts the columns that make up each item's id at the end of a table."""
+
+    def add_parts(frame: pl.DataFrame) -> Any:
+        if "item" in frame.columns:
+            parts = ids.struct.unnest().rename(lambda name: f"item_{name}" if name in frame.columns else name)
+            frame = frame.join(parts.with_columns(item=joined), on="item", how="left", maintain_order="left")
+        return export(frame)
+
+    return add_parts
+
+
 def _pandas_restorer(ids: Any) -> Callable[[Any], Any]:
     dtype = ids.dtype
     if dtype != "object":

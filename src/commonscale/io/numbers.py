@@ -75,14 +75,15 @@ class MarkReader:
         if numbers.null_count() == cells.null_count() and self.decimal != "," and not self.missing_words:
             return numbers
         text = cells.str.strip_chars().str.to_lowercase()
-        text = text.set(text.is_in(BLANKS + self.missing_words).fill_null(False), None)  # type: ignore[arg-type]
+        text = text.set(text.is_in(BLANKS + self.missing_words).fill_null(False), None)
         text = text.str.replace("\u2212", "-", literal=True)
         numbers = self._with_points(text, place).cast(pl.Float64, strict=False)
         if len(bad := (numbers.is_null() & text.is_not_null()).arg_true()):
             cell = cells[bad[0]].strip()
             advice = flag("missing", printable(cell) if cell.isalnum() and len(cell) < 30 else "")
             raise DataError(
-                f"{place(bad[0])}: {quoted(cell)} is not a number. Correct it, or if it means 'not rated' give {advice}."
+                f"{place(bad[0])}: {quoted(cell)} is not a number. "
+                f"Correct it, or if it means 'not rated' give {advice}."
             )
         return numbers
 

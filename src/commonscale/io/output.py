@@ -67,34 +67,33 @@ def _write_workbook(frame: pl.DataFrame, path: Path) -> None:
 
     if len(frame) > SHEET_ROWS:
         raise DataError(f"A sheet holds {SHEET_ROWS:,} rows, and this table has {len(frame):,}. Write CSV or Parquet.")
-    # A sheet keeps 15 digits of a number, which would change a long id.
-    long_ids = [
-        name
-        for name, dtype in frame.schema.items()
-        if dtype.is_integer() and (frame[name].cast(float).abs() >= 1e15).any()
-    ]
-    frame = as_plain_values(frame).with_columns(pl.col(long_ids).cast(pl.String))
+    frame = as_plain_values(frame)
+    frame = frame.with_columns(column.cast(pl.String) for column in frame if not _fits_a_cell(column))
     with Workbook(path, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
         sheet = book.add_worksheet("commonscale")
         heading, decimals = book.add_format({"bold": True, "bottom": 1}), book.add_format({"num_format": "0.000"})
-        writers = []
         for at, column in enumerate(frame):
-            longest = 8 if column.dtype.is_float() else column.cast(pl.String).str.len_chars().max() or 0
-            sheet.set_column(
-                at, at, min(max(longest, len(column.name) + 2), 60) + 2, decimals if column.dtype.is_float() else None
-            )  # type: ignore[type-var, operator]
+            sheet.set_column(at, at, _width(column), decimals if column.dtype.is_float() else None)
             sheet.write_string(0, at, column.name, heading)
-            writers.append(
-                sheet.write_number
-                if column.dtype.is_numeric()
-                else lambda row, at, value: sheet.write_string(row, at, str(value))
-            )
+        writers = [sheet.write_number if dtype.is_numeric() else sheet.write_string for dtype in frame.dtypes]
         for row, values in enumerate(frame.iter_rows(), start=1):
             for at, value in enumerate(values):
                 if value is not None:
                     writers[at](row, at, value)
         sheet.freeze_panes(1, 0)
         sheet.autofilter(0, 0, len(frame), frame.width - 1)
+
+
+def _fits_a_cell(column: pl.Series) -> bool:
+    """A sheet keeps 15 digits of a number, which would change a long id."""
+    return column.dtype.is_float() or (column.dtype.is_integer() and not (column.cast(float).abs() >= 1e15).any())
+
+
+def _width(column: pl.Series) -> int:
+    longest = (
+        8 if column.dtype.is_float() else column.cast(pl.String).str.len_chars().fill_null(0).to_numpy().max(initial=0)
+    )
+    return min(max(int(longest), len(column.name) + 2), 60) + 2
 
 
 WRITERS = {

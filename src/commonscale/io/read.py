@@ -13,6 +13,7 @@ from commonscale.core.arrays import Codes, Floats
 from commonscale.core.errors import DataError
 from commonscale.core.options import Options
 from commonscale.core.packing import Rows
+from commonscale.core.progress import track
 from commonscale.core.ratings import Ratings
 from commonscale.core.words import count, flag, listing, quoted
 from commonscale.engines.sharding import into_shards
@@ -20,7 +21,7 @@ from commonscale.engines.threads import drained
 from commonscale.io import tidy
 from commonscale.io.coded import Coded, Part
 from commonscale.io.entries import read_entries
-from commonscale.io.export import Export, exporter
+from commonscale.io.export import Export, exporter, joined_ids, with_id_parts
 from commonscale.io.layout import Layout, find_layout
 from commonscale.io.sources import open_table
 from commonscale.io.sources.id_lists import named_by_list
@@ -44,12 +45,16 @@ def read(source: Any, options: Options) -> Reading:
     with ExitStack() as resources:
         table, options = open_table(source, options, resources)
         layout = find_layout(table, options)
-        coded = Coded.of(read_entries(table, layout, options))
+        coded = Coded.of(track(read_entries(table, layout, options), "Reading"))
     notes = [*table.notes, *layout.notes, *_clean(coded, table, layout, options)]
+    export = exporter(source, table, layout)
+    if (item_ids := coded.ids["item"]).dtype == pl.Struct:
+        coded.ids["item"] = joined_ids(item_ids)
+        export = with_id_parts(export, coded.ids["item"], item_ids)
     parts = coded.groups() if "group" in coded.ids else [coded]
     groups = [_ratings(part, table, layout, options) for part in parts]
     group_ids = coded.ids["group"].sort() if "group" in coded.ids else None
-    return Reading(table.name, groups, group_ids, notes, exporter(source, table, layout))
+    return Reading(table.name, groups, group_ids, notes, export)
 
 
 def _clean(coded: Coded, table: Table, layout: Layout, options: Options) -> Iterator[str]:
@@ -108,7 +113,7 @@ def _ratings(coded: Coded, table: Table, layout: Layout, options: Options) -> Ra
         rating = np.negative(rating, dtype=np.result_type(rating, np.int16)) if options.lower_is_better else rating
         batches.append(Rows(part.codes["rater"], part.codes["item"], rating, part.lengths))
     engine, repeats = into_shards(batches, n_raters, len(coded.ids["item"]), options.duplicates if has_raters else None)
-    notes = (_repeats(repeats, coded, traceable, place, options),) if len(repeats) else ()
+    notes = (_repeats(repeats, coded, traceable, place, table.unit, options),) if len(repeats) else ()
     ratings = Ratings(engine, coded.ids["item"], coded.ids.get("rater"), notes)
     return ratings.at_least(options.min_item_ratings, options.min_rater_ratings)
 
@@ -130,14 +135,14 @@ def _weighted_mean(marks: list[Floats], weights: list[float]) -> Floats:
     return mean
 
 
-def _repeats(repeats: Codes, coded: Coded, traceable: Part | None, place: Place, options: Options) -> str:
+def _repeats(repeats: Codes, coded: Coded, traceable: Part | None, place: Place, unit: str, options: Options) -> str:
     rater, item = repeats[0].tolist()
     pair = f"{quoted(coded.ids['rater'][rater])} rated {quoted(coded.ids['item'][item])}"
     if traceable is not None:
         first, again = np.flatnonzero((traceable.codes["rater"] == rater) & (traceable.codes["item"] == item))[:2]
         raise DataError(
-            f"{place(traceable, again, 0)}: {pair} before, at number {traceable.numbers[first]}. Remove the duplicate, "
+            f"{place(traceable, again, 0)}: {pair} before, in {unit} {traceable.numbers[first]}. Remove the duplicate, "
             f"or give {flag('duplicates', 'mean')} or last."
         )
-    merged = "averaged with the first" if options.duplicates == "mean" else "merged: the last counts"
-    return f"{count(len(repeats), 'repeated rating was', 'repeated ratings were')} {merged} (for one, {pair} again)."
+    merged = "into the mean of the pair's ratings" if options.duplicates == "mean" else "so that the last counts"
+    return f"Merged {count(len(repeats), 'repeated rating')} {merged}: for one, {pair} more than once."

@@ -22,14 +22,14 @@ def check_marks(coded: Coded, scale: tuple[float, float] | None, place: Place) -
         if scale is not None:
             if found := next(_outside(coded, criterion, *scale), None):
                 raise DataError(
-                    f"{place(*found, criterion)}: {_shown(*found, criterion)} is outside the scale of {scale[0]:g} to "
-                    f"{scale[1]:g}. Correct it, widen {flag('scale')}, or if it means 'not rated' give {flag('missing')}."
+                    f"{_cell(place, *found, criterion)} is outside the scale of {scale[0]:g} to {scale[1]:g}. "
+                    f"Correct it, widen {flag('scale')}, or if it means 'not rated' give {flag('missing')}."
                 )
         elif not _is_plainly_fine(coded, criterion) and (usual := _usual_range(coded.whole(), criterion)):
             found = next(_outside(coded, criterion, *reach(*usual)))
             raise DataError(
-                f"{place(*found, criterion)}: {_shown(*found, criterion)} is far outside the marks of the other raters, "
-                f"{usual[0]:g} to {usual[1]:g}. Correct it, or if it is right give the scale with {flag('scale', 'LOW HIGH')}."
+                f"{_cell(place, *found, criterion)} is far outside the marks of the other raters, {usual[0]:g} to "
+                f"{usual[1]:g}. Correct it, or if it is right give the scale with {flag('scale', 'LOW HIGH')}."
             )
 
 
@@ -37,8 +37,8 @@ def reach(low: float, high: float) -> tuple[float, float]:
     return low - WIDTHS_BEYOND * (high - low), high + WIDTHS_BEYOND * (high - low)
 
 
-def _shown(part: Part, row: int, criterion: int) -> str:
-    return f"{part.marks[criterion][row]:.12g}"
+def _cell(place: Place, part: Part, row: int, criterion: int) -> str:
+    return f"{place(part, row, criterion)}: {part.marks[criterion][row]:.12g}"
 
 
 def _outside(coded: Coded, criterion: int, low: float, high: float) -> Iterator[tuple[Part, int]]:
@@ -77,7 +77,11 @@ def _usual_range(part: Part, criterion: int) -> tuple[float, float] | None:
         return None
     middle, marks = np.median(low + high) / 2, part.marks[criterion]
     boldest = np.argsort(-np.maximum(high - middle, middle - low))
-    for suspects in [[high.argmax()], [low.argmin()], *(boldest[:size] for size in range(2, MOST_SLIPS + 1))]:
+    for suspects in [
+        np.array([high.argmax()]),
+        np.array([low.argmin()]),
+        *(boldest[:size] for size in range(2, MOST_SLIPS + 1)),
+    ]:
         others = np.delete(np.arange(len(n)), suspects)
         if len(others) < LEAST_RATERS or n[others].sum() < LEAST_RATINGS:
             continue

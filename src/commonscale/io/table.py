@@ -57,7 +57,7 @@ class Table:
             positions.setdefault(header, []).append(position)
         return positions
 
-    def place(self, number: int, column: object = None) -> str:
+    def place(self, number: object, column: object = None) -> str:
         return f"{self.name}, {self.unit} {number}" + ("" if column is None else f", column {quoted(column)}")
 
 

@@ -40,11 +40,13 @@ class _Reader(io.RawIOBase):
 
 
 class Stream:
+    _file: Any
+
     def __init__(self, path: Path, resources: ExitStack) -> None:
         self.path, self._resources = path, resources
         self.name = "Standard input" if str(path) == "-" else printable(path)
         with self._reading():
-            self._file: Any = sys.stdin.buffer if str(path) == "-" else resources.enter_context(path.open("rb"))
+            self._file = sys.stdin.buffer if str(path) == "-" else resources.enter_context(path.open("rb"))
             self._is_plain_file = str(path) != "-" and path.is_file()
             self.start: bytes = self._file.peek(4096)
             if self.start.startswith(b"\x1f\x8b"):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from commonscale.core.arrays import Floats
+from commonscale.core.engine import Engine
 from commonscale.core.fit import Converted, Fit, contribution
 from commonscale.core.options import Options
 from commonscale.core.passes import sum_by_item
@@ -12,8 +13,9 @@ from commonscale.core.ratings import Ratings
 from commonscale.core.shard import Shard
 from commonscale.core.tally import Extent
 from commonscale.methods import mean
+from commonscale.methods.calibrated.doubt import error_variance
 from commonscale.methods.calibrated.items import prior_by_company, shrink
-from commonscale.methods.calibrated.level import Model
+from commonscale.methods.calibrated.level import Model, noise_variance
 from commonscale.methods.calibrated.raters import Calibrate, Yardstick, measure
 from commonscale.methods.calibrated.settle import settle
 from commonscale.methods.calibrated.shape import Shape, Shaped
@@ -23,15 +25,20 @@ def fit(ratings: Ratings, options: Options) -> Fit:
     tally = ratings.tally
     if tally.variance == 0:
         return replace(mean.fit(ratings, options), variance=np.zeros(len(tally.n)))
-    found = _without_raters(ratings) if ratings.rater_ids is None else _with_raters(ratings)
+    if ratings.rater_ids is None:
+        found = _without_raters(ratings)
+    else:
+        shape = Shape.of(ratings)
+        with ratings.engine.derive(shape.blend) as blended:
+            shape = shape.fitted_to(blended)
+            with blended.derive(shape.widen) as shaped:
+                found = _with_raters(ratings, shape, shaped)
     bounds = tally.extent if options.scale is None else Extent(*sorted(options.sign * end for end in options.scale))
     return replace(found, bounds=bounds, resolution=1e-9)
 
 
-def _with_raters(ratings: Ratings) -> Fit:
+def _with_raters(ratings: Ratings, shape: Shape, shaped: Engine[Shaped]) -> Fit:
     tally = ratings.tally
-    shape = Shape.of(ratings)
-    shaped = ratings.engine.derive(shape)
     (beliefs, yardstick, swept), converged = Model(shaped, tally, ratings.groups).solve()
 
     # Weighing by ratings keeps a few one-time raters from moving the level of every score.
@@ -44,8 +51,9 @@ def _with_raters(ratings: Ratings) -> Fit:
     )
     rule = Calibrate(shape, yardstick, level + swept.leniency / tally.n_raters)
     sums = np.column_stack([precision, precision * average])
-    variance = 1 / (precision + 1 / prior_variance)
-    return Fit(rule, sums, prior_mean, 1 / prior_variance, variance=variance, converged=converged)
+    found = Fit(rule, sums, prior_mean, 1 / prior_variance, usual_weight=1 / yardstick.noise_variance)
+    variance = error_variance(shaped, yardstick, found, ratings.groups, beliefs.mixing)
+    return replace(found, variance=variance, converged=converged)
 
 
 def _batches(shaped: Shaped, yardstick: Yardstick) -> Floats:
@@ -71,10 +79,12 @@ def _without_raters(ratings: Ratings) -> Fit:
         prior_variance, noise = third * np.exp(logs)
         shrunk = shrink(tally.item_mean, tally.n / noise, prior_variance, third)
         squares = within_items + (tally.n * ((tally.item_mean - shrunk.quality) ** 2 + shrunk.variance)).sum()
-        variances = np.array([shrunk.prior_variance, (squares + third) / (tally.n_ratings + 1)])
+        variances = np.array([shrunk.prior_variance, noise_variance(squares, tally)])
         return np.log(variances / third), (shrunk.centre, 1 / prior_variance, 1 / noise)
 
     (centre, prior_weight, precision), converged = settle(step, np.zeros(2), 1e-5)
     sums = ratings.engine.total(contribution, Weigh(precision))
     variance = 1 / (sums[:, 0] + prior_weight)
-    return Fit(Weigh(precision), sums, centre, prior_weight, variance=variance, converged=converged)
+    return Fit(
+        Weigh(precision), sums, centre, prior_weight, variance=variance, usual_weight=precision, converged=converged
+    )

@@ -7,7 +7,6 @@ import numpy as np
 from commonscale.core.arrays import Floats
 from commonscale.methods.calibrated.settle import settle
 
-
 STEEPEST = 1.3  # company is itself shrunk, so the true slope can pass 1
 
 

@@ -76,7 +76,7 @@ class Model:
             precision=swept.sums[:, 0],
             quality_variance=quality_variance,
             leniency_variance=(scatter + third) / (known_raters + 1),
-            noise_variance=(swept.squares + third) / (tally.n_ratings + 1),
+            noise_variance=noise_variance(swept.squares, tally),
             mixing=self._mixing(float((tally.n * lead**2).sum()), swept.between_batches, len(group_mean)),
         )
         return Level(new, yardstick, swept)
@@ -103,6 +103,12 @@ class Model:
         quality, leniency, noise = (np.exp(point[-4:-1]) * variance).tolist()
         mixing = min(max(float(point[-1]), 0.0), 1.0)
         return Beliefs(mean + average * variance**0.5, np.exp(4 * logs) / variance, quality, leniency, noise, mixing)
+
+
+def noise_variance(squares: float, tally: Tally) -> float:
+    """Only an item's second and later ratings tell noise from quality, so only they outweigh the first guess."""
+    repeats = tally.n_ratings - len(tally.n)
+    return (repeats * squares / tally.n_ratings + tally.variance / 3) / (repeats + 1)
 
 
 def _first_sums(shaped: Shaped, centre: float) -> tuple[Floats, Floats, float]:

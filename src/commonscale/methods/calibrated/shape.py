@@ -1,16 +1,18 @@
 """Shape, once: move each rater's marks towards the consensus scale, as far as their record justifies."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from commonscale.core.arrays import Floats, Ints
+from commonscale.core.engine import Engine
 from commonscale.core.ratings import Ratings
 from commonscale.core.scale import Jumps, Scale, jumps
 from commonscale.core.shard import Shard
 
 HALF_KNOWN = 15  # after so many ratings beyond the first, a personal scale is half known
+MOST_WIDENING = 0.25
 # A rater is idle to the degree that their marks are both narrow and repetitive.
 NARROW = 0.4  # as a share of the usual spread
 REPETITIVE = 0.6  # as the chance that two of their marks differ
@@ -31,6 +33,8 @@ class Shape:
     consensus: Scale | None = None
     """None if no rater's marks vary."""
     usual_spread: float = 0.0
+    widening: float = 0.0
+    """Averaging the consensus over tied and few marks narrows it. This gives the raters, in all, their spread back."""
 
     @classmethod
     def of(cls, ratings: Ratings) -> "Shape":
@@ -38,6 +42,18 @@ class Shape:
         return cls(Scale.barycenter(total_jumps, weight, "tie_average"), spread / weight) if weight else cls()
 
     def __call__(self, shard: Shard) -> Shaped:
+        return self.widen(self.blend(shard))
+
+    def fitted_to(self, blended: Engine[Shaped]) -> "Shape":
+        lost, reach = blended.total(_lost_spread)
+        return replace(self, widening=min(max(lost / reach, 0.0), MOST_WIDENING)) if reach else self
+
+    def widen(self, blended: Shaped) -> Shaped:
+        shard, value, _, total = blended
+        widening = self.widening * _known(shard) * shard.varies
+        return blended._replace(value=value + shard.per_mark(widening) * (value - shard.per_mark(total / shard.n)))
+
+    def blend(self, shard: Shard) -> Shaped:
         total = shard.rater_mean(shard.mark) * shard.n
         if self.consensus is None:
             return Shaped(shard, shard.mark, np.ones(len(shard.rater)), total)
@@ -58,3 +74,9 @@ def _known(shard: Shard) -> Floats:
 def _weighted_scales(shard: Shard, sizes: Ints) -> tuple[Jumps, float, float]:
     weight = _known(shard) * shard.varies
     return jumps(shard, sizes, weight), float(weight.sum()), float((weight * shard.spread()).sum())
+
+
+def _lost_spread(blended: Shaped) -> tuple[float, float]:
+    shard = blended.shard
+    left = shard.n * shard.spread(blended.value)
+    return float((shard.n * shard.spread() - left).sum()), float((_known(shard) * left).sum())

@@ -1,0 +1,3 @@
+from commonscale.cli import main
+
+main()

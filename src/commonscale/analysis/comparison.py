@@ -1,0 +1,113 @@
+"""All methods on the user's own data, judged by raters whom the fit has not seen."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from commonscale.analysis.held_out import LIST_LENGTHS, PAIRS, UTILITIES, pair_moments, utility_sums
+from commonscale.analysis.refits import Sample, rater_codes, raters_taken
+from commonscale.core.arrays import Floats, ratio
+from commonscale.core.engine import add
+from commonscale.core.errors import DataError
+from commonscale.core.options import METHODS, Options
+from commonscale.core.progress import track
+from commonscale.core.ratings import Ratings
+from commonscale.core.words import count, listing
+from commonscale.methods import Scored
+
+ENOUGH_HELD_OUT = 5_000_000  # ratings; further folds would add time and no certainty
+SHOWN = 10
+_MEAN = METHODS.index("mean")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    methods: Any
+    """A row for each method, the most accurate first."""
+    top: Any
+    """The first ten items under each method."""
+    verdict: str
+    notes: tuple[str, ...]
+
+
+def comparison(ratings: Ratings, settings: list[Options], folds: int, in_sample: bool) -> Comparison:
+    """`settings` has the options of each of `METHODS`."""
+    options = settings[0]
+    codes, n_codes = rater_codes(ratings, "Comparing methods")
+    if len(codes) < 2:
+        raise DataError("Comparing methods needs two raters or more, as some are held out.")
+    folds = min(folds, len(codes))
+    fold_of = np.full(n_codes, -1)
+    fold_of[np.random.default_rng(options.seed).permutation(codes)] = np.arange(len(codes)) % folds
+    n_used = min(folds, int(np.ceil(folds * ENOUGH_HELD_OUT / ratings.tally.n_ratings)))
+    steps = track(range((n_used + 1) * len(METHODS)), "Comparing methods")
+
+    whole = np.array([Scored.of(ratings, each).standings.rank for each, _ in zip(settings, steps, strict=False)], float)
+    sums = (np.zeros((len(METHODS) + 1,) * 2), 0.0)
+    for fold in range(n_used):
+        training = Sample.of(ratings, (fold_of != fold).astype(np.int64))
+        ranks = np.array([training.refit(each)[0] for each, _ in zip(settings, steps, strict=False)])
+        held_out = raters_taken(ratings, (fold_of == fold).astype(np.int64))
+        moments = held_out.total(pair_moments, ranks, max(1, PAIRS // ratings.tally.n_ratings), options.seed)
+        sums = add(sums, (moments, held_out.total(utility_sums, _places(ranks, ratings))))
+    list(steps)
+    places = _places(whole, ratings)
+    moments, utilities = sums[0], ratings.engine.total(utility_sums, places) if in_sample else np.asarray(sums[1])
+
+    accuracy, error = _accuracies(moments)
+    columns = {"accuracy": accuracy, "gain": accuracy - accuracy[_MEAN], "gain_error": error[_MEAN]}
+    columns["rank_change"] = abs(whole - whole[_MEAN]).mean(axis=1) / max(len(ratings.item_ids) - 1, 1)
+    for at, length in enumerate(LIST_LENGTHS):
+        n_raters, *totals = utilities[:, at].T
+        for name, total in zip(UTILITIES, totals, strict=True):
+            columns[f"{name}_{length}"] = ratio(total, n_raters, np.nan) * (options.sign if name == "rating" else 1)
+    methods = pl.DataFrame({"method": METHODS, **columns}, nan_to_null=True)
+    top = {
+        name: ratings.item_ids.gather(np.argsort(place)[:SHOWN]) for name, place in zip(METHODS, places, strict=True)
+    }
+    notes = [f"{n_used} of the {folds} folds held out enough ratings, so the rest were not run."] * (n_used < folds)
+    return Comparison(
+        methods.sort("accuracy", descending=True, maintain_order=True),
+        pl.DataFrame(top).with_row_index("place", 1),
+        _verdict(accuracy, error, int(moments[0, 0])),
+        (*ratings.notes, *notes),
+    )
+
+
+def _places(ranks: Floats, ratings: Ratings) -> Floats:
+    """Ranks with ties broken by id. An item without a rank is on no list."""
+    by_id = ratings.item_ids.arg_sort().to_numpy()
+    places = np.empty_like(ranks)
+    np.put_along_axis(places, by_id[np.argsort(ranks[:, by_id], kind="stable")], np.arange(1, ranks.shape[1] + 1), 1)
+    return np.where(np.isnan(ranks), np.inf, places)
+
+
+def _accuracies(moments: Floats) -> tuple[Floats, Floats]:
+    """Each method's mean over raters, and the standard error of the difference between any two."""
+    n = moments[0, 0]
+    accuracy = moments[0, 1:] / (n or np.nan)
+    covariance = moments[1:, 1:] / (n or np.nan) - np.outer(accuracy, accuracy)
+    variance = np.add.outer(covariance.diagonal(), covariance.diagonal()) - 2 * covariance
+    return accuracy, np.sqrt(np.maximum(variance, 0) / (n - 1 if n > 1 else np.nan))
+
+
+def _verdict(accuracy: Floats, error: Floats, n_raters: int) -> str:
+    from scipy.special import stdtrit
+
+    if n_raters < 2:
+        return "There is no clear difference: too few raters gave different marks to items that others rated too."
+    best = int(accuracy.argmax())
+    # The best of six is set against five others, so each test is strict.
+    is_behind = accuracy[best] - accuracy > stdtrit(n_raters - 1, 0.995) * error[best] + 1e-9
+    level, behind = ([name for name, lags in zip(METHODS, is_behind, strict=True) if lags == kind] for kind in (0, 1))
+    judged = f"predicting what {count(n_raters, 'held-out rater')} preferred"
+    if not behind:
+        return f"There is no clear difference between the methods in {judged}."
+    if len(level) == 1:
+        return f"{listing(level)} is clearly the best at {judged}: {accuracy[best]:.1%} of pairs."
+    return (
+        f"There is no clear difference between {listing(level)} in {judged}. "
+        f"{listing(behind)} {'is' if len(behind) == 1 else 'are'} clearly behind."
+    )

@@ -1,0 +1,48 @@
+"""Judges rankings by raters' own marks: do they order pairs as the raters did, and do the raters like the top list?"""
+
+import numpy as np
+
+from commonscale.core.arrays import Floats, ranges, ratio
+from commonscale.core.shard import Shard
+
+LIST_LENGTHS = (50, 100)
+UTILITIES = ("rating", "quantile", "liked")
+PAIRS = 2_000_000  # a shard with more is sampled
+
+
+def pair_moments(shard: Shard, ranks: Floats, pairs_per_rating: int, seed: int) -> Floats:
+    """With `a` a rater's pair accuracies under the rankings, after a 1: the sum over raters of `a * a.T`."""
+    below, first = (shard.per_row(values) for values in (shard.places()[0], shard.per_mark(shard.rater_rows[:-1])))
+    # Set each rating against its rater's lower ones: all of them, or so many that are evenly spaced.
+    taken = np.minimum(below, pairs_per_rating)
+    better, stride = np.repeat(np.arange(len(below)), taken), np.repeat(ratio(below, taken), taken)
+    phase = np.random.default_rng(seed).random(len(better))
+    worse = first[better] + ((ranges(np.zeros_like(taken), taken) + phase) * stride).astype(np.int64)
+    rater = shard.per_row(shard.per_mark(np.arange(len(shard.rater))))[better]
+    better, worse = shard.item[better].astype(np.intp), shard.item[worse].astype(np.intp)
+
+    weight = stride * np.isfinite(ranks[0][better] + ranks[0][worse])
+    total = np.bincount(rater, weight, len(shard.rater))
+    hits = [
+        np.bincount(rater, weight * (1 + np.sign(rank[worse] - rank[better])) / 2, len(total))
+        for rank in np.nan_to_num(ranks)
+    ]
+    accuracy = np.array([total, *hits])[:, total > 0] / total[total > 0]
+    moments: Floats = np.einsum("ar,br->ab", accuracy, accuracy)
+    return moments
+
+
+def utility_sums(shard: Shard, places: Floats) -> Floats:
+    """Per ranking and list length: how many raters rated any of the list, and the sums of their three utilities."""
+    rows = np.flatnonzero((places.min(axis=0) <= max(LIST_LENGTHS))[shard.item])
+    mark = shard.per_row(np.arange(len(shard.mark)))[rows]
+    rater, item = shard.per_mark(np.arange(len(shard.rater)))[mark], shard.item[rows]
+    _, through, n = shard.places()
+    is_liked = shard.centred(shard.mark) >= -1e-12 * abs(shard.mark)
+    values = np.array([np.ones(len(mark)), shard.mark[mark], (through / n)[mark], is_liked[mark]])
+    sums = np.empty((len(places), len(LIST_LENGTHS), len(values)))
+    for ranking, length in np.ndindex(sums.shape[:2]):
+        listed = places[ranking][item] <= LIST_LENGTHS[length]
+        share = ratio(listed, np.bincount(rater, listed, len(shard.rater))[rater])
+        sums[ranking, length] = np.einsum("ur,r->u", values, share)
+    return sums

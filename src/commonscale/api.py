@@ -1,0 +1,68 @@
+"""The functions that take ratings from any source."""
+
+import inspect
+import warnings
+from collections.abc import Callable
+from dataclasses import fields, replace
+from typing import Any, TypeVar
+
+from commonscale.analysis.comparison import Comparison, comparison
+from commonscale.analysis.findings import Findings
+from commonscale.analysis.notes import NOT_CONVERGED
+from commonscale.core.errors import ConvergenceWarning, OptionError
+from commonscale.core.options import METHODS, Options, require_count
+from commonscale.core.progress import track
+from commonscale.core.words import flag
+from commonscale.io.read import read
+from commonscale.methods import Scored
+from commonscale.result import Result
+
+F = TypeVar("F", bound=Callable[..., Any])
+NOT_FOR_COMPARE = ("method", "rescale", "bootstrap", "confidence_level")
+_OWN_OPTIONS = {"bayesian": ("prior_mean", "prior_weight"), "rating-estimator": ("quantile_method",)}
+
+
+def lists_options(*, but: tuple[str, ...] = ()) -> Callable[[F], F]:
+    """Spell out `**options` in a function's signature and help."""
+
+    def decorate(function: F) -> F:
+        signature, options = inspect.signature(function), inspect.signature(Options).parameters
+        names = [name for name in options if name not in but]
+        own = list(signature.parameters.values())[:-1]
+        function.__signature__ = signature.replace(parameters=own + [options[name] for name in names])  # type: ignore[attr-defined]
+        about = [f"{option.name}: {option.metadata['about']}" for option in fields(Options) if option.name in names]
+        function.__doc__ = "\n".join([inspect.getdoc(function) or "", "", *about])
+        return function
+
+    return decorate
+
+
+@lists_options()
+def score(source: Any, **options: Any) -> Result:
+    """Rank the items in a file, a database URL, a frame, an array or a sparse matrix. Bad data raises `DataError`."""
+    settings = Options(**options)
+    reading = read(source, settings)
+    groups = track(reading.groups, "Scoring groups") if len(reading.groups) > 1 else reading.groups
+    fits = [Scored.of(ratings, settings) for ratings in groups]
+    if not all(scored.fit.converged for scored in fits):
+        warnings.warn(NOT_CONVERGED, ConvergenceWarning, stacklevel=2)
+    return Result(reading, settings, list(map(Findings, fits)))
+
+
+@lists_options(but=(*NOT_FOR_COMPARE, "by"))
+def compare(source: Any, *, folds: int = 5, in_sample: bool = False, **options: Any) -> Comparison:
+    """Run every method, and see which best predicts raters that it has not seen.
+
+    folds: Into how many parts the raters are split. Each is held out in turn.
+    in_sample: Judge the top lists by the raters who made them, as Raban does.
+    """
+    require_count("folds", folds, least=2)
+    for name in options.keys() & {*NOT_FOR_COMPARE, "by"}:
+        raise OptionError(f"{flag(name)} does not apply to a comparison of all methods.")
+    # To pit a site's own formula against the rest, each of these goes to the one method that takes it.
+    own = {method: {name: options.pop(name, None) for name in names} for method, names in _OWN_OPTIONS.items()}
+    methods = [Options(method=method, **options, **own.get(method, {})) for method in METHODS]
+    reading = read(source, methods[0])
+    found = comparison(reading.groups[0], methods, folds, in_sample)
+    tables = {"methods": reading.export(found.methods), "top": reading.export(found.top)}
+    return replace(found, **tables, notes=(*reading.notes, *found.notes))

@@ -1,0 +1,79 @@
+"""The commands that show how far to trust the ratings, and the methods."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+import polars as pl
+
+import commonscale
+from commonscale.analysis.simulation import DESIGNS
+from commonscale.api import NOT_FOR_COMPARE
+from commonscale.cli import flags
+from commonscale.cli.ranking import scored
+from commonscale.cli.show import on_terminal, show, tell
+from commonscale.io.output import write_table
+
+_OF_METHODS = (*NOT_FOR_COMPARE, "quantile_method", "prior_mean", "prior_weight", "seed")
+
+
+@click.command()
+@flags.source_argument
+@flags.output_flag()
+@flags.option_flags(but=_OF_METHODS)
+def agreement(source: str, output: Path | None, **options: Any) -> None:
+    """Say how alike the raters' scales are, and how alike their opinions."""
+    result = scored(source, output, options | {"method": "rating-estimator"})
+    rows, notes = [], list(result.reading_notes)
+    for group, part in (result.groups or {None: result}).items():
+        found = part.agreement()
+        rows += [
+            (group, "W_scale", found.scale, found.scale_meaning),
+            (group, "W_ratings", found.ratings, found.ratings_meaning),
+        ]
+        notes += [note for note in found.notes if note not in notes]
+    table = pl.DataFrame(rows, ["group", "statistic", "value", "meaning"], orient="row")
+    show(table if result.groups else table.drop("group"), output)
+    tell(notes)
+
+
+@click.command()
+@flags.source_argument
+@click.option("--folds", type=int, default=5, metavar="N", help="Hold out each of N parts of the raters. Default: 5.")
+@click.option("--in-sample", is_flag=True, help="Judge the top lists by the raters who made them, as Raban does.")
+@flags.output_flag()
+@flags.file_flag("--top-ten", about="Also write each method's first ten items to this file")
+@flags.option_flags(but=(*NOT_FOR_COMPARE, "by"))
+def compare(source: str, output: Path | None, top_ten: Path | None, **options: Any) -> None:
+    """Run every method, and see which best predicts raters that it has not seen."""
+    for path in (output, top_ten):
+        flags.protect_inputs(path, source, options)
+    found = commonscale.compare(source, **flags.given(options))
+    if on_terminal(output):
+        points = {name: (100 * pl.col(name)).round(2).cast(pl.String) for name in ("gain", "gain_error")}
+        gain = pl.format("{} ± {}", *points.values()).alias("points over mean")
+        show(found.methods.select("method", "accuracy", gain, "rank_change"))
+        show(found.methods.select("method", pl.col(r"^.*_\d+$")))
+        show(found.top.cast(pl.String))
+    else:
+        show(found.methods, output)
+    if top_ten:
+        write_table(found.top, top_ten)
+    tell([found.verdict], "Verdict: ")
+    tell(found.notes)
+
+
+@click.command()
+@click.option("--design", type=click.Choice(list(DESIGNS)), default="panel", help="What to imitate. Default: panel.")
+@click.option("--raters", type=int, metavar="N", help="How many raters.")
+@click.option("--items", type=int, metavar="N", help="How many items.")
+@click.option("--seed", type=int, default=0, metavar="N", help="The same seed gives the same ratings. Default: 0.")
+@click.option("--errors", is_flag=True, help="Give each method's error by the number of raters, not the ratings.")
+@flags.file_flag("--truth", about="Also write the items' true qualities to this file")
+@flags.output_flag()
+def simulate(errors: bool, truth: Path | None, output: Path | None, **design: Any) -> None:
+    """Invent ratings with a known truth, or see how near each method comes to it."""
+    simulation = commonscale.simulate(**design)
+    if truth:
+        write_table(simulation.truth, truth)
+    show(simulation.errors() if errors else simulation.ratings, output)

@@ -1,0 +1,104 @@
+"""The commands that give the ranking, and the reasons for it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+import polars as pl
+
+import commonscale
+from commonscale.cli import flags
+from commonscale.cli.show import on_terminal, show, tell
+from commonscale.core.words import count, listing
+
+MOST_MARKS = 12  # more do not fit on a line
+
+
+def scored(source: str, output: Path | None, options: dict[str, Any]) -> commonscale.Result:
+    flags.protect_inputs(output, source, options)
+    return commonscale.score(source, **flags.given(options))
+
+
+@click.command()
+@flags.source_argument
+@flags.top_flag
+@flags.cut_flag("Adds each item's range of ranks and its chance of a place.")
+@flags.output_flag()
+@flags.option_flags()
+def score(source: str, top: int | None, cut: int | None, output: Path | None, **options: Any) -> None:
+    """Rank the items, best first.
+
+    FILE is CSV, Excel, Parquet, JSON or a matrix; a sqlite:/// or postgresql:// URL; or - for standard input.
+    """
+    result = scored(source, output, options)
+    table, notes = result.items, result.notes
+    if cut:
+        table = table.hstack(result.chances(cut=cut).select("rank_low", "rank_high", "chance"))
+        if len(unsure := result.borderline(cut=cut)["item"]):
+            names = listing(unsure, len(unsure), most=8)
+            notes = [*notes, f"Borderline for the top {cut}, so another review would help most: {names}."]
+    show(table, output, top, cut=cut)
+    tell(notes)
+
+
+@click.command()
+@flags.source_argument
+@click.option("--marks", is_flag=True, help="Give a row for each mark of each rater, with what it means.")
+@flags.top_flag
+@flags.cut_flag("Refits without each rater, and names those without whom the places change.")
+@flags.output_flag()
+@flags.option_flags()
+def raters(source: str, marks: bool, top: int | None, cut: int | None, output: Path | None, **options: Any) -> None:
+    """Describe each rater: leniency, weight, spread, and agreement with the others."""
+    result = scored(source, output, options)
+    table, notes = result.marks() if marks else result.raters, result.notes
+    keys = [name for name in ("group", "rater") if name in table.columns]
+    if cut:
+        changes = result.influence(cut=cut)
+        item = pl.col("item").cast(pl.String)
+        moves = {kind: item.filter(change=kind).str.join(", ") for kind in ("enters", "leaves")}
+        table = table.join(changes.group_by(keys).agg(**moves), on=keys, how="left", maintain_order="left")
+        notes = [*notes, *_influence_notes(changes["rater"].unique(maintain_order=True), cut)]
+    elif on_terminal(output) and not marks and len(table) <= 1000 and (meanings := _meanings(result, keys)) is not None:
+        table = table.join(meanings, on=keys, maintain_order="left")
+    show(table, output, top)
+    tell(notes)
+
+
+def _influence_notes(decisive: pl.Series, cut: int) -> Iterator[str]:
+    if len(decisive):
+        names = listing(decisive, len(decisive), most=12)
+        yield f"The top {cut} changes without any one of {count(len(decisive), 'rater')}: {names}."
+    else:
+        yield f"The top {cut} stays the same without any one rater."
+
+
+def _meanings(result: commonscale.Result, keys: list[str]) -> pl.DataFrame | None:
+    marks: pl.DataFrame = result.marks()
+    if marks["rating"].n_unique() > MOST_MARKS:
+        return None
+    mark = pl.col("rating").round(2).cast(pl.String).str.strip_suffix(".0")
+    meaning = pl.format("{}→{}", mark, pl.col("consensus").round(1)).str.join(" ")
+    return marks.group_by(keys).agg(meaning.alias("mark→consensus"))
+
+
+@click.command()
+@flags.source_argument
+@click.argument("name", metavar="ITEM")
+@flags.top_flag
+@flags.output_flag()
+@flags.option_flags()
+def explain(source: str, name: str, top: int | None, output: Path | None, **options: Any) -> None:
+    """Take one item's score apart: what each rating became, and how much it counted."""
+    result = scored(source, output, options)
+    parts = result.explain(name)
+    if on_terminal(output):  # the last rows complete the sum, so they are kept however many ratings there are
+        is_rating, top = pl.col("part") == "rating", top or 50
+        if (hidden := len(parts.filter(is_rating)) - top) > 0:
+            result.notes.append(f"{count(hidden, 'rating')} with less weight are not shown. Give --top N or -o FILE.")
+        parts = parts.filter(~is_rating | (is_rating.cum_sum() <= top))
+        show(result.items.filter(pl.col("item").cast(pl.String) == name))
+        top = len(parts)
+    show(parts, output, top)
+    tell(result.notes)

@@ -1,0 +1,91 @@
+"""Shows results: a readable table on a terminal, CSV on a pipe, and notes on standard error."""
+
+import logging
+import sys
+from collections.abc import Iterable
+from io import BytesIO
+from pathlib import Path
+
+import click
+import polars as pl
+
+from commonscale.cli.progress import end_progress
+from commonscale.core.words import decimals_for, printable
+from commonscale.io.output import write_csv, write_table
+
+MOST_ROWS = 100
+_IDS = {"item", "rater", "group"}
+_PERCENT = {"chance", "quantile", "share", "accuracy", "rank_change"}
+_UNITLESS = {"weight", "agreement", "value"}
+# All that can steer a terminal, should the pipe end in one. Tabs and line ends are data.
+_CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"
+
+
+class NoteHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr, flush=True)  # Rich puts this above its bar
+
+
+def on_terminal(output: Path | None) -> bool:
+    return output is None and sys.stdout.isatty()
+
+
+def show(table: pl.DataFrame, output: Path | None = None, top: int | None = None, *, cut: int | None = None) -> None:
+    if top is not None:
+        place = pl.int_range(pl.len())
+        table = table.filter((place.over("group") if "group" in table.columns else place) < top)
+    if output is not None:
+        write_table(table, output)
+        return
+    end_progress()
+    if on_terminal(output):
+        _print(table, len(table) if top else MOST_ROWS, cut)
+        return
+    text = BytesIO()
+    write_csv(table.with_columns(map(_without_controls, table.select(pl.col(pl.String)))).rename(printable), text)
+    sys.stdout.buffer.write(text.getbuffer())
+    sys.stdout.buffer.flush()
+
+
+def tell(notes: Iterable[str], label: str = "Note: ") -> None:
+    notes = list(notes)
+    end_progress()
+    for note in notes:
+        click.echo(click.style(label, bold=True) + printable(note), err=True)
+
+
+def _without_controls(text: pl.Series) -> pl.Series:
+    risky = text.filter(text.str.contains(_CONTROL)).unique()
+    return text.replace(risky, risky.map_elements(printable, pl.String)) if len(risky) else text
+
+
+def _print(table: pl.DataFrame, most: int, cut: int | None) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    shown = table.head(most)
+    marks = [table[name] for name in ("score", "mean", "rating", "converted") if name in table.columns]
+    digits = decimals_for(pl.concat(marks).to_numpy()) if marks else 3
+    view = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for column in shown:
+        is_number = column.dtype.is_numeric() and column.name not in _IDS
+        header = Text(printable(column.name))
+        view.add_column(header, justify="right" if is_number else "left", no_wrap=is_number, overflow="fold")
+    for row in shown.iter_rows(named=True):
+        cells = (_cell(name, value, digits) for name, value in row.items())
+        view.add_row(*map(Text, cells), style="bold" if cut and row["rank"] <= cut else None)
+    Console().print(view)
+    if len(table) > most:
+        tell([f"These are {most} of {len(table):,} rows. Give --top N for more, or -o FILE for all."])
+
+
+def _cell(name: str, value: object, digits: int) -> str:
+    if value is None:
+        return ""
+    if not isinstance(value, float) or name in _IDS:
+        return printable(value)
+    if name in _PERCENT:
+        return f"{value:.{0 if name in ('chance', 'quantile') else 1}%}"
+    return f"{value:z.{2 if name in _UNITLESS else digits}f}"
