@@ -20,11 +20,11 @@ COLUMNS = ["part", "rater", "rating", "quantile", "converted", "weight", "share"
 
 def code_of(ids: pl.Series, wanted: Any) -> int | None:
     """An id's code, given the id or its text."""
-    text = " / ".join(map(str, wanted)) if isinstance(wanted, tuple) else str(wanted)
+    texts = [str(wanted), " / ".join(map(str, wanted))] if isinstance(wanted, tuple) else [str(wanted)]
     if ids.dtype.is_temporal() or ids.dtype.is_nested() or ids.dtype in (pl.Binary, pl.Boolean):
-        found = pl.Series([value == wanted or str(value) == text for value in ids])
+        found = pl.Series([value == wanted or str(value) in texts for value in ids])
     else:
-        found = ids.cast(pl.String) == text
+        found = ids.cast(pl.String).is_in(texts)
     return found.arg_true()[0] if found.any() else None
 
 

@@ -1,7 +1,8 @@
 """Invented ratings with a known truth, and how far each method is from it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import polars as pl
 
 from commonscale.core.arrays import Floats, Ints
 from commonscale.core.errors import OptionError
-from commonscale.core.options import METHODS, Options
+from commonscale.core.options import METHODS, Options, require_count
 from commonscale.core.progress import track
 from commonscale.core.words import listing, quoted
 from commonscale.io.read import read
@@ -80,18 +81,27 @@ class Simulation:
     """rater, item, rating. Both ids count from 1."""
     truth: pl.DataFrame
     """item, quality."""
+    _repeat: Callable[..., "Simulation"] = field(repr=False)
+    seed: int
 
-    def errors(self) -> pl.DataFrame:
-        """Each method's root mean square error against the truth, on the ratings of the first so many raters."""
-        raters, quality = self.ratings["rater"].unique().sort(), self.truth["quality"].to_numpy()
-        rows = []
-        for n in track(np.unique(np.geomspace(min(4, len(raters)), len(raters), 8).round().astype(int)), "Scoring"):
-            first = self.ratings.filter(pl.col("rater") <= raters[int(n) - 1])
-            (ratings,) = read(first, Options(scale=(-100, 100))).groups
-            truth = quality[ratings.item_ids.to_numpy() - 1]
-            scores = {method: Scored.of(ratings, Options(method=method)).standings.score for method in METHODS}
-            rows.append({"raters": int(n)} | {name: np.sqrt(((s - truth) ** 2).mean()) for name, s in scores.items()})
-        return pl.DataFrame(rows)
+    def errors(self, repeats: int = 5) -> pl.DataFrame:
+        """Each method's root mean square error on the first so many raters, over this run and the next seeds'."""
+        require_count("repeats", repeats)
+        n_raters = self.ratings["rater"].n_unique()
+        sizes = np.unique(np.geomspace(min(4, n_raters), n_raters, 6).round().astype(int)).tolist()
+        runs = (self._repeat(seed=self.seed + run) if run else self for run in track(range(repeats), "Simulating"))
+        squares = pl.DataFrame([{"raters": n} | run._squared_errors(n) for run in runs for n in sizes])
+        return squares.group_by("raters", maintain_order=True).agg(pl.all().mean().sqrt())
+
+    def _squared_errors(self, n_raters: int) -> dict[str, float]:
+        first = self.ratings.filter(pl.col("rater").rank("dense") <= n_raters)
+        (ratings,) = read(first, Options(scale=(-100, 100))).groups
+        found = {method: Scored.of(ratings, Options(method=method)).standings for method in METHODS}
+        scores = {method: each.score for method, each in found.items()} | {
+            "primitive": found["rating-estimator"].estimate
+        }
+        truth = self.truth["quality"].to_numpy()[ratings.item_ids.to_numpy() - 1]
+        return {name: float(((score - truth) ** 2).mean()) for name, score in scores.items()}
 
 
 def simulate(
@@ -108,4 +118,5 @@ def simulate(
         )
     quality, rater, item, rating = draw(np.random.default_rng(seed), raters, items)
     ratings = pl.DataFrame({"rater": rater + 1, "item": item + 1, "rating": rating})
-    return Simulation(ratings, pl.DataFrame({"item": np.arange(1, items + 1), "quality": quality}))
+    truth = pl.DataFrame({"item": np.arange(1, items + 1), "quality": quality})
+    return Simulation(ratings, truth, partial(simulate, design, raters=raters, items=items), seed)

@@ -50,9 +50,8 @@ def compare(source: str, output: Path | None, top_ten: Path | None, **options: A
         flags.protect_inputs(path, source, options)
     found = commonscale.compare(source, **flags.given(options))
     if on_terminal(output):
-        points = {name: (100 * pl.col(name)).round(2).cast(pl.String) for name in ("gain", "gain_error")}
-        gain = pl.format("{} ± {}", *points.values()).alias("points over mean")
-        show(found.methods.select("method", "accuracy", gain, "rank_change"))
+        points = {"points over mean": 100 * pl.col("gain"), "standard error": 100 * pl.col("gain_error")}
+        show(found.methods.select("method", "accuracy", "rank_change", **points))
         show(found.methods.select("method", pl.col(r"^.*_\d+$")))
         show(found.top.cast(pl.String))
     else:

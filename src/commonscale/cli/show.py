@@ -66,8 +66,9 @@ def _print(table: pl.DataFrame, most: int, cut: int | None) -> None:
     from rich.text import Text
 
     shown = table.head(most)
-    marks = [table[name] for name in ("score", "mean", "rating", "converted") if name in table.columns]
-    digits = decimals_for(pl.concat(marks).to_numpy()) if marks else 3
+    digits = decimals_for(
+        shown.select(pl.selectors.float()).select(pl.selectors.exclude(_IDS | _PERCENT | _UNITLESS)).to_numpy()
+    )
     view = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for column in shown:
         is_number = column.dtype.is_numeric() and column.name not in _IDS

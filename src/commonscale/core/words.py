@@ -41,6 +41,6 @@ def flag(name: str, example: str = "") -> str:
 
 
 def decimals_for(marks: Floats) -> int:
-    """Enough to tell apart a few hundred steps between the lowest and the highest."""
-    width = float(np.nanmax(marks) - np.nanmin(marks)) if np.isfinite(marks).any() else 0
-    return int(np.clip(np.ceil(2 - np.log10(width or 1)), 2, 12))
+    """Two, or more on a scale of small numbers."""
+    largest = float(abs(marks[np.isfinite(marks)]).max(initial=0))
+    return int(np.clip(np.ceil(2.3 - np.log10(largest or 1)), 2, 12))

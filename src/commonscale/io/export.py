@@ -52,8 +52,11 @@ def _pandas_restorer(ids: Any) -> Callable[[Any], Any]:
 def _to_pandas(restorers: dict[str, Callable[[Any], Any]], frame: pl.DataFrame) -> Any:
     table = frame.to_pandas()
     for role, restore in restorers.items():
-        if role in table and not frame[role].has_nulls():
-            table[role] = restore(table[role])
+        if role in table:
+            ids = restore(frame[role].drop_nulls().to_pandas())
+            if frame[role].has_nulls():  # as objects, or integers would become floats
+                ids = ids.astype(object).set_axis(frame[role].is_not_null().arg_true().to_numpy().astype(int))
+            table[role] = ids
     return table
 
 

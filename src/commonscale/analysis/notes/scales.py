@@ -40,7 +40,7 @@ def _splits(
     telling = (shard.n >= FEWEST_RATINGS) & shard.varies
 
     def split(top: int) -> tuple[Suspects, Suspects, int, Extent]:
-        small, large = telling & (highest <= top), telling & (highest > 1.5 * top)
+        small, large = telling & (highest <= top), telling & (highest > 1.35 * top)
         used = Extent(high=float(highest[small].max(initial=-np.inf)))
         between = int((telling & ~small & ~large).sum())
         return Suspects.among(shard, rater_ids, small), Suspects.among(shard, rater_ids, large), between, used

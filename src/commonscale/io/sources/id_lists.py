@@ -17,14 +17,14 @@ from commonscale.io.sources.streams import Stream
 from commonscale.io.table import Table
 
 
-def load_ids(source: Any, role: str, size: int) -> pl.Series:
+def load_ids(source: Any, role: str, size: int, least: int | None = None) -> pl.Series:
     option = flag(f"{role}_ids")
     ids = (
         _from_file(Path(source), role, size)
         if isinstance(source, str | os.PathLike)
         else pl.Series(list(source), strict=False)
     )
-    if len(ids) != size:
+    if not (least or size) <= len(ids) <= size:
         raise DataError(f"{option} gives {len(ids):,} ids, and the matrix has {size:,} {role}s.")
     if ids.has_nulls():
         raise DataError(f"{option} has a blank id, at position {ids.is_null().arg_true()[0]}.")
@@ -39,7 +39,8 @@ def named_by_list(positions: pl.Series, source: Any, role: str, table: Table, la
         raise OptionError(f"{flag(f'{role}_ids')} does not apply, as {table.name} names its {role}s.")
     if role == layout.across:
         return load_ids(source, role, len(layout.marks)).gather(positions - layout.marks[0])
-    return load_ids(source, role, n_rows).gather(positions)
+    last_rated = int(positions.to_numpy().max())  # empty lines may follow
+    return load_ids(source, role, n_rows, last_rated + 1).gather(positions)
 
 
 def _from_file(path: Path, role: str, size: int) -> pl.Series:

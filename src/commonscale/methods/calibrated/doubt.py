@@ -38,7 +38,7 @@ def group_variance(groups: Ints, raters: Floats, prior_weight: float, leniency_v
 
 
 def _rater_doubt(shaped: Shaped, yardstick: Yardstick, mixing: float) -> Floats:
-    """Per item: its share of its raters, who each count 1 in all; and the variance that they add to its weighted sum."""
+    """Per item: its share of its raters, who each count 1 in all; and the variance they add to its weighted sum."""
     shard, raters = shaped.shard, measure(shaped, yardstick)
     # Ratings of doubtful items say less about the rater: this is the diagonal of the Schur complement.
     known = np.maximum(shard.n * raters.precision - raters.precision * raters.weight * raters.item_doubt, 0)

@@ -60,7 +60,8 @@ class Model:
         centre, quality, variance, quality_variance = shrink(old.average, old.precision, old.quality_variance, third)
 
         # Shrinking the yardstick less, where batches differ, keeps a strong batch from being read as leniency.
-        pull = old.mixing / max(quality_variance, least_item_variance)
+        # Noise in the yardstick inflates `mixing`, which then shrinks it further: the square breaks that circle.
+        pull = old.mixing**2 / max(quality_variance, least_item_variance)
         expected = (old.precision * old.average + pull * centre) / (old.precision + pull)
         group_mean = np.bincount(self.groups, tally.n * expected) / np.bincount(self.groups, tally.n)
         lead = expected - group_mean[self.groups]

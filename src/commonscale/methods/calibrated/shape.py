@@ -62,7 +62,7 @@ class Shape:
         variety = 1 - shard.rater_mean(shard.uses / places[2])
         effort = np.maximum(shard.spread() / (NARROW * self.usual_spread), variety / REPETITIVE)
         effort = np.square(np.square(np.minimum(effort, 1)))
-        trust = effort + (1 - effort) * (1 - known) ** 2
+        trust = effort + (1 - effort) * np.square(np.square(1 - known))
         return Shaped(shard, shard.mark + shard.per_mark(known) * moved, trust, total)
 
 
