@@ -48,6 +48,11 @@ def test_json_ids_keep_their_type_and_faults_their_line(file):
         commonscale.score(file("\n".join([*lines, '{"user": 2,']), "r.jsonl"))
 
 
+def test_the_nan_that_python_writes_is_no_rating(file):
+    records = [{"item": "NaN", "stars": 2}, {"item": "NaN", "stars": float("nan")}]
+    assert scores(file(json.dumps(records), "r.json"), "n") == {"NaN": 1}
+
+
 def workbook(path, **sheets):
     with xlsxwriter.Workbook(path) as book:
         for name, rows in sheets.items():

@@ -31,6 +31,8 @@ SAVED = {
     "joined files": CLEAN.replace("Bo,C", "judge,team,score\nBo,C"),
     "reordered": "\n".join(",".join(line.split(",")[::-1]) for line in CLEAN.replace("score", "STARS").split()),
     "comments": CLEAN.replace("\n", ',"one,\ntwo ""2"""\n').replace('"one,\ntwo ""2"""', "comment", 1),
+    "full-width digits": CLEAN.replace("7.5", "\uff17\uff0e\uff15"),
+    "wide, with the names last": "Ann,Bo,team\n7.5,9.5,Café\n4,6,B\n",
     "gzip": gzip.compress(CLEAN.encode()),
 }
 
@@ -118,8 +120,9 @@ def test_a_slip_of_the_finger(file):
     assert "line 8" in refusal(path, scale=(1, 10))
 
 
-def test_ids_that_differ_in_case_stay_apart(file):
-    path = file("rater,item,rating\nj,Pizza,1\nj,pizza,2\n")
+@pytest.mark.parametrize("twin", ["pizza", "Pizza.", "\uff30izza"])
+def test_ids_that_nearly_match_stay_apart(file, twin):
+    path = file(f"rater,item,rating\nj,Pizza,1\nj,{twin},2\n")
     assert len(scores(path)) == 2
     assert "letter case" in notes(path)
 

@@ -7,6 +7,7 @@ from io import BytesIO
 from pathlib import Path
 
 import click
+import numpy as np
 import polars as pl
 
 from commonscale.cli.progress import end_progress
@@ -66,9 +67,8 @@ def _print(table: pl.DataFrame, most: int, cut: int | None) -> None:
     from rich.text import Text
 
     shown = table.head(most)
-    digits = decimals_for(
-        shown.select(pl.selectors.float()).select(pl.selectors.exclude(_IDS | _PERCENT | _UNITLESS)).to_numpy()
-    )
+    marks = [column for column in shown if column.dtype.is_float() and column.name not in _IDS | _PERCENT | _UNITLESS]
+    digits = decimals_for(np.array([column.to_numpy() for column in marks]))
     view = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for column in shown:
         is_number = column.dtype.is_numeric() and column.name not in _IDS

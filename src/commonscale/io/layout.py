@@ -118,7 +118,9 @@ def _plain_rows(table: Table, named: dict[str, list[int]], free: list[int]) -> s
     telling = [at for at in free if not is_aside(table.headers[at])]
     if named["rater"] or named["item"] or named["rating"] or len(telling) < 3:
         return None
-    first, *rest = telling
+    words = [at for at in telling if not holds_numbers(table.peek(at))]
+    first = words[0] if len(words) == 1 and not role_of(table.headers[telling[0]]) else telling[0]
+    rest = [at for at in telling if at != first]
     along = role_of(table.headers[first])
     if along not in ("rater", "item") or not _all_differ(table, [first, *named["group"]]):
         return None
@@ -159,6 +161,8 @@ def _holds_marks(table: Table, at: int) -> bool:
 
 
 def _row_id_column(table: Table, along: str, free: list[int]) -> list[int]:
+    if len(named := [at for at in free if role_of(table.headers[at]) == along]) == 1:
+        return named
     for at in free[:3]:
         header = table.headers[at]
         if role_of(header) == along or (not holds_numbers(table.peek(at)) and (not is_aside(header) or not header)):

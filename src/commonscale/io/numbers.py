@@ -12,6 +12,8 @@ from commonscale.core.options import Options
 from commonscale.core.words import flag, printable, quoted
 
 BLANKS = ["", "nan", "na", "n/a", "#n/a", "null", "none", "\\n", "-", "\u2013", "\u2014"]
+# The true minus sign, and what East Asian keyboards type.
+_OTHER_FORMS = {"\u2212": "-"} | {chr(ord(plain) + 0xFEE0): plain for plain in "0123456789.,-"}
 LARGEST = 1e100  # squares must stay finite
 
 
@@ -76,7 +78,7 @@ class MarkReader:
             return numbers
         text = cells.str.strip_chars().str.to_lowercase()
         text = text.set(text.is_in(BLANKS + self.missing_words).fill_null(False), None)
-        text = text.str.replace("\u2212", "-", literal=True)
+        text = text.str.replace_many(_OTHER_FORMS)
         numbers = self._with_points(text, place).cast(pl.Float64, strict=False)
         if len(bad := (numbers.is_null() & text.is_not_null()).arg_true()):
             cell = cells[bad[0]].strip()

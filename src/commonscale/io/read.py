@@ -78,7 +78,7 @@ def _clean(coded: Coded, table: Table, layout: Layout, options: Options) -> Iter
         if (id_list := getattr(options, f"{role}_ids", None)) is not None:
             coded.ids[role] = named_by_list(coded.ids[role], id_list, role, table, layout, coded.dropped["read"])
     yield from _dropped(coded, roles)
-    yield from tidy.case_twins(coded)
+    yield from tidy.near_twins(coded)
 
 
 def _dropped(coded: Coded, roles: str) -> Iterator[str]:

@@ -28,7 +28,7 @@ def join_spellings(coded: Coded) -> None:
 def _cleaned(ids: pl.Series) -> pl.Series:
     if ids.dtype != pl.String:
         return ids
-    if (ids.str.len_bytes() == ids.str.len_chars()).all():
+    if _is_ascii(ids):
         return ids.str.strip_chars().fill_null("")
     return ids.str.replace_all(_INVISIBLE, "").str.normalize("NFC").fill_null("")
 
@@ -66,11 +66,19 @@ def drop_summaries(coded: Coded) -> Iterator[str]:
                 yield f"{quoted(label)} was scored as one more {role}: its marks are no total or average of the others."
 
 
-def case_twins(coded: Coded) -> Iterator[str]:
+def near_twins(coded: Coded) -> Iterator[str]:
     for role, ids in coded.ids.items():
-        if ids.dtype == pl.String and not (lower := ids.str.to_lowercase()).equals(ids) and lower.n_unique() < len(ids):
-            twins = pl.DataFrame({"id": ids, "lower": lower}).filter(lower.is_duplicated()).sort("lower", "id")["id"]
+        if ids.dtype != pl.String:
+            continue
+        folded = (ids if _is_ascii(ids) else ids.str.normalize("NFKC")).str.to_lowercase().str.strip_chars(" .,;")
+        folded = folded.str.replace_all("  ", " ", literal=True)
+        if not folded.equals(ids) and (is_twin := folded.is_duplicated()).any():
+            twins = pl.DataFrame({"id": ids, "folded": folded}).filter(is_twin).sort("folded", "id")["id"]
             yield (
-                f"{count(len(twins), role)} differ from another only in letter case, and were kept apart: "
-                f"{listing(twins, len(twins), most=4)}. If they are the same, spell them alike."
+                f"{count(len(twins), role)} differ only in letter case, width, spaces or a last dot, and were kept "
+                f"apart: {listing(twins, len(twins), most=4)}. If they are the same, spell them alike."
             )
+
+
+def _is_ascii(text: pl.Series) -> bool:
+    return (text.str.len_bytes() == text.str.len_chars()).all()

@@ -18,13 +18,13 @@ MATTERS = 0.03  # as a share of all ratings
 def different_scales(scored: Scored) -> Iterator[str]:
     ratings, sign = scored.ratings, scored.options.sign
     lowest, highest = sorted((sign * ratings.tally.extent.low, sign * ratings.tally.extent.high))
-    if lowest < 0 or not (tops := [top for top in USUAL_TOPS if highest > 1.6 * top]):
+    if lowest < 0 or not (tops := [top for top in USUAL_TOPS if highest > max(1.6 * top, 4)]):
         return
     splits = ratings.engine.total(_splits, ratings.rater_ids, sign, tops)
     for top, (small, large, n_between, used) in zip(tops, splits, strict=True):
         fewest = min(small.n_raters, large.n_raters)
         # One harsh rater can keep to the lower half of a scale, but hardly to its lowest fifth.
-        is_plain = fewest >= (1 if highest > 4 * top else 2) and n_between <= fewest / 4
+        is_plain = fewest >= (1 if highest > 4 * top + 1 else 2) and n_between <= small.n_raters / 2
         if is_plain and small.n_ratings >= MATTERS * ratings.tally.n_ratings and used.high > 0.6 * top:
             yield (
                 f"The raters seem to use different scales: {small} gave no mark above {used.high:g}, while {large} "

@@ -18,6 +18,7 @@ from commonscale.io.sources.streams import BLOCK, MB, Stream, count_lines, not_u
 from commonscale.io.table import SAMPLE_ROWS, Batch, Table, Task
 
 LARGEST_ARRAY = 128 * MB  # an array is parsed whole, in about ten times its size
+_BARE_WORD = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|NaN|-?Infinity')
 _SHAPE = "Give an array of objects, or one object a line, each with a rater, an item and a rating."
 
 
@@ -82,6 +83,9 @@ def _parse(block: bytes, name: str, line: int | None, schema: dict[str, Any], al
             if all_keys and set(reader(io.BytesIO(block), infer_schema_length=None).columns) - set(all_keys):
                 raise DataError(f"{name} has keys that its first objects lack. Give one object for each rating.")
     except DataError:
+        # Python writes NaN and Infinity, which JSON lacks. As text they are marks like any other.
+        if (mended := _BARE_WORD.sub(lambda found: found[1] or b'"' + found[0] + b'"', block)) != block:
+            return _parse(mended, name, line, schema, all_keys)
         _name_the_fault(block, name, line)
         raise
     if line is None or len(frame) == count_lines(block):

@@ -1,0 +1,22 @@
+"""Runs the benchmarks that are named, or all, and prints Markdown tables. Let nothing else run meanwhile.
+
+    uv run --group bench python benchmarks/run.py [NAME[:CASE,CASE] ...]
+"""
+
+import sys
+
+import scoring
+from harness import COMMAND, dataset, once
+
+BENCHMARKS = {
+    "duckdb": scoring.against_duckdb,
+    "start-up": scoring.start_up,
+    "growth": scoring.growth,
+    "large": scoring.large,
+}
+
+if __name__ == "__main__":
+    once([*COMMAND, "score", dataset("100k-shuffled-text.csv")])  # compiles
+    for argument in sys.argv[1:] or BENCHMARKS:
+        name, _, cases = argument.partition(":")
+        BENCHMARKS[name](*filter(None, cases.split(",")))
