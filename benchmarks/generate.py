@@ -71,7 +71,9 @@ def with_traits(frame, traits):
     if "text" in traits:
         frame = frame.with_columns(rater=pl.format("user{}", "rater"), item=pl.format("t{}", "item"))
     if "uuid" in traits:
-        frame = frame.with_columns(pl.format("{}-4000-{}", pl.col(role).hash(), role).str.zfill(36).alias(role) for role in ("rater", "item"))
+        frame = frame.with_columns(
+            pl.format("{}-4000-{}", pl.col(role).hash(), role).str.zfill(36).alias(role) for role in ("rater", "item")
+        )
     return frame
 
 

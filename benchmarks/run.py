@@ -1,6 +1,6 @@
 """Runs the benchmarks that are named, or all, and prints Markdown tables. Let nothing else run meanwhile.
 
-    uv run --group bench python benchmarks/run.py [NAME[:CASE,CASE] ...]
+uv run --group bench python benchmarks/run.py [NAME[:CASE,CASE] ...]
 """
 
 import sys

@@ -39,7 +39,14 @@ def against_duckdb(*shapes):
         peer, *ours = side_by_side(job(duckdb_loaded, path), *(job(from_frame, path, method) for method in methods))
         for method, cost in zip(methods, ours, strict=True):
             for call in ("first", "again"):
-                row(shape, f"{method}, frame, {call}", cost.said[call], peer.said[call], peer.said[call] / cost.said[call], "")
+                row(
+                    shape,
+                    f"{method}, frame, {call}",
+                    cost.said[call],
+                    peer.said[call],
+                    peer.said[call] / cost.said[call],
+                    "",
+                )
         path = dataset(f"46M-{shape}-text.csv")
         command = [*COMMAND, "score", path, "--method", "rating-estimator", "-o", DATA / "out.csv"]
         peer, cost = side_by_side(job(duckdb_csv, path), command)
@@ -49,18 +56,32 @@ def against_duckdb(*shapes):
 
 def start_up():
     heading("job", "s", "against", "s", "ratio")
-    ours, peer = side_by_side([*COMMAND, "score", dataset("200.csv")], [sys.executable, "-c", "import polars"], repeats=11)
+    ours, peer = side_by_side(
+        [*COMMAND, "score", dataset("200.csv")], [sys.executable, "-c", "import polars"], repeats=11
+    )
     row("the command on 200 rows", ours.seconds, "import polars", peer.seconds, ours.seconds / peer.seconds)
     with tempfile.TemporaryDirectory() as empty:
-        cold, warm = (once(["env", f"NUMBA_CACHE_DIR={empty}", *COMMAND, "score", dataset("100k.csv")]) for _ in range(2))
+        cold, warm = (
+            once(["env", f"NUMBA_CACHE_DIR={empty}", *COMMAND, "score", dataset("100k.csv")]) for _ in range(2)
+        )
     row("the first large run, which compiles", cold.seconds, "the second", warm.seconds, "")
 
 
 def growth():
     heading("Parquet, whole process", "4.6M, s", "46M, s", "ratio", "4.6M, GB", "46M, GB", "ratio")
     for shape in ("grouped", "shuffled"):
-        small, large = side_by_side(*([*COMMAND, "score", dataset(f"{size}-{shape}.parquet")] for size in ("4_6M", "46M")))
-        row(shape, small.seconds, large.seconds, large.seconds / small.seconds, small.gigabytes, large.gigabytes, large.gigabytes / small.gigabytes)
+        small, large = side_by_side(
+            *([*COMMAND, "score", dataset(f"{size}-{shape}.parquet")] for size in ("4_6M", "46M"))
+        )
+        row(
+            shape,
+            small.seconds,
+            large.seconds,
+            large.seconds / small.seconds,
+            small.gigabytes,
+            large.gigabytes,
+            large.gigabytes / small.gigabytes,
+        )
 
 
 def large():
