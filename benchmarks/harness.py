@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -85,3 +86,20 @@ def heading(*names):
     print()
     row(*names)
     row(*["---"] * len(names))
+
+
+@contextmanager
+def postgres_with(name):
+    """The URL of a new server, with a dataset in its table `reviews`."""
+    import psycopg
+
+    sys.path.append(str(HERE.parent / "tests"))
+    from servers import running_postgres
+
+    with running_postgres() as server:
+        with psycopg.connect(server.url(), autocommit=True) as connection:
+            connection.execute("CREATE TABLE reviews (rater integer, item integer, rating real)")
+            with connection.cursor().copy("COPY reviews FROM STDIN (FORMAT csv, HEADER)") as copy:
+                copy.write(dataset(f"{name}.csv").read_bytes())
+            connection.execute("VACUUM ANALYZE")
+        yield server.url()

@@ -5,7 +5,11 @@ uv run --group bench python benchmarks/run.py [NAME[:CASE,CASE] ...]
 
 import sys
 
+import analyses
+import paths
+import peers
 import scoring
+import sources
 from harness import COMMAND, dataset, once
 
 BENCHMARKS = {
@@ -13,6 +17,11 @@ BENCHMARKS = {
     "start-up": scoring.start_up,
     "growth": scoring.growth,
     "large": scoring.large,
+    "sources": sources.against_loading,
+    "analyses": analyses.on_a_site,
+    "panel": analyses.on_a_panel,
+    "paths": paths.against_plain,
+    "peers": peers.against_peers,
 }
 
 if __name__ == "__main__":

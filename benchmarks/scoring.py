@@ -6,6 +6,7 @@ import tempfile
 from harness import COMMAND, DATA, HERE, dataset, heading, job, once, row, side_by_side, timed
 
 PEER_SQL = HERE.parents[1] / "shared" / "checks" / "rating_estimator.sql"
+PEER_LIMITS = f"SET memory_limit = '14GB'; SET temp_directory = '{DATA / 'spill'}'; SET enable_progress_bar = false"
 
 
 def from_frame(path, method):
@@ -20,14 +21,14 @@ def from_frame(path, method):
 def duckdb_loaded(path):
     import duckdb
 
-    duckdb.execute("CREATE TABLE ratings AS FROM read_parquet(?)", [path])
+    duckdb.execute(f"{PEER_LIMITS}; CREATE TABLE ratings AS FROM read_parquet(?)", [path])
     return {call: timed(lambda: duckdb.sql(PEER_SQL.read_text()).fetchall()) for call in ("first", "again")}
 
 
 def duckdb_csv(path):
     import duckdb
 
-    duckdb.execute("CREATE TABLE ratings AS FROM read_csv(?)", [path])
+    duckdb.execute(f"{PEER_LIMITS}; CREATE TABLE ratings AS FROM read_csv(?)", [path])
     duckdb.sql(PEER_SQL.read_text()).write_csv(str(DATA / "out.csv"))
 
 

@@ -1,5 +1,6 @@
 """The `commonscale` command."""
 
+import gc
 import logging
 import os
 import sys
@@ -34,6 +35,7 @@ for command in (
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # loading Numba makes many objects, and no garbage
     warnings.simplefilter("ignore", ConvergenceWarning)  # a note says so
     logging.getLogger("commonscale").addHandler(NoteHandler())
     try:
@@ -46,3 +48,5 @@ def main() -> None:
         sys.exit(2)
     except BrokenPipeError:  # the reader has seen enough, as with `head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    finally:
+        gc.freeze()  # or Python would sweep all of them on its way out

@@ -17,7 +17,7 @@ from commonscale.core.errors import DataError, OptionError
 from commonscale.core.words import flag, printable, quoted
 
 MB = 1 << 20
-BLOCK = 4 * MB
+BLOCK = 16 * MB
 LONGEST_LINE = 16 * MB
 # Real ratings pack by a factor of 3 to 50. A file is free to unpack to the first size, and beyond it by the factor.
 FREE_UNPACKED, MOST_PACKING = 64 * MB, 200

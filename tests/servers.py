@@ -1,0 +1,48 @@
+"""A PostgreSQL server of our own, for the tests and the benchmarks."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from glob import glob
+from pathlib import Path
+
+INITDB = [*sorted(glob("/usr/lib/postgresql/*/bin/initdb"), reverse=True), shutil.which("initdb")][0]
+
+
+class Postgres:
+    """A server of our own, on loopback."""
+
+    def __init__(self, programs, folder):
+        self.programs, self.data = programs, folder / "data"
+        self.user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
+        if self.user:
+            shutil.chown(folder, self.user)
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        (folder / "password").write_text("s3cr3t")
+        self.run("initdb", "-U", "owner", "-A", "scram-sha-256", f"--pwfile={folder / 'password'}", "-E", "UTF8", "-N")
+        self.control("start")
+
+    def run(self, program, *arguments):
+        command = [self.programs / program, "-D", self.data, *arguments]
+        subprocess.run(command, user=self.user, cwd=self.data.parent, check=True, stdout=subprocess.DEVNULL)
+
+    def control(self, action, mode="fast"):
+        options = f"-p {self.port} -h 127.0.0.1 -k {self.data}"
+        self.run("pg_ctl", action, "-w", "-m", mode, "-l", self.data / "log", "-o", options)
+
+    def url(self, database="postgres", login="owner:s3cr3t"):
+        return f"postgresql://{login}@127.0.0.1:{self.port}/{database}"
+
+
+@contextmanager
+def running_postgres():
+    with tempfile.TemporaryDirectory() as folder:
+        server = Postgres(Path(INITDB).resolve().parent, Path(folder))
+        try:
+            yield server
+        finally:
+            server.control("stop", "immediate")
