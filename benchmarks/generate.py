@@ -47,15 +47,15 @@ def site_marks(rater, item, n_raters, n_items, rng, continuous=False):
 
 
 def shaped(size, traits):
-    """`size` is like `46M` or `200`. Raters and items are in the proportions of the full size."""
+    """`size` is like `46M` or `200`. From 1M on, a rater has as many ratings as at the full size."""
     n = int(float(size.replace("M", "e6").replace("k", "e3")))
     if "dense" in traits:
         rater, item = np.divmod(np.arange(n), 1000)
         return site_marks(rater, item, n // 1000, 1000, np.random.default_rng(0))
     if "onetime" in traits:
         return site(n, n // 2, n // 10)
-    n_items = ITEMS if n >= 1_000_000 else max(20, n // 100)
-    frame = site(n, max(10, n * RATERS // RATINGS), n_items, continuous="continuous" in traits)
+    n_raters, n_items = (n * RATERS // RATINGS, ITEMS) if n >= 1_000_000 else (n // 10, n // 5)
+    frame = site(n, n_raters, n_items, continuous="continuous" in traits)
     if "huge" in traits:  # a fifth of the ratings are by one rater, of as many further items
         is_huge = pl.int_range(pl.len()) < n // 5
         extra = pl.when(is_huge).then(10**6 + pl.int_range(pl.len())).otherwise("item")
@@ -101,7 +101,8 @@ def write_sqlite(frame, path):
 def write_sparse(frame, path):
     from scipy import sparse
 
-    sparse.save_npz(path, sparse.csr_array((frame["rating"], (frame["rater"], frame["item"]))))
+    rater, item, rating = frame.to_numpy().T
+    sparse.save_npz(path, sparse.csr_array((rating, (rater, item))))
 
 
 def write_gzip(frame, path):

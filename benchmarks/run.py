@@ -5,6 +5,7 @@ uv run --group bench python benchmarks/run.py [NAME[:CASE,CASE] ...]
 
 import sys
 
+import accuracy
 import analyses
 import paths
 import peers
@@ -22,6 +23,7 @@ BENCHMARKS = {
     "panel": analyses.on_a_panel,
     "paths": paths.against_plain,
     "peers": peers.against_peers,
+    "coverage": accuracy.coverage,
 }
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """All methods on the user's own data, judged by raters whom the fit has not seen."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,16 +9,17 @@ import polars as pl
 
 from commonscale.analysis.held_out import LIST_LENGTHS, PAIRS, UTILITIES, pair_moments, utility_sums
 from commonscale.analysis.refits import Sample, rater_codes, raters_taken
-from commonscale.core.arrays import Floats, ratio
+from commonscale.core.arrays import Floats, Ints, ratio
 from commonscale.core.engine import add
 from commonscale.core.errors import DataError
 from commonscale.core.options import METHODS, Options
 from commonscale.core.progress import track
 from commonscale.core.ratings import Ratings
 from commonscale.core.words import count, listing
-from commonscale.methods import Scored
+from commonscale.methods import Scored, p910
 
 ENOUGH_HELD_OUT = 5_000_000  # ratings; further folds would add time and no certainty
+P910_WORK = 200_000_000  # sweeps times ratings
 SHOWN = 10
 _MEAN = METHODS.index("mean")
 
@@ -43,12 +45,19 @@ def comparison(ratings: Ratings, settings: list[Options], folds: int, in_sample:
     fold_of[np.random.default_rng(options.seed).permutation(codes)] = np.arange(len(codes)) % folds
     n_used = min(folds, int(np.ceil(folds * ENOUGH_HELD_OUT / ratings.tally.n_ratings)))
     steps = track(range((n_used + 1) * len(METHODS)), "Comparing methods")
+    unsettled = set[str]()
 
-    whole = np.array([Scored.of(ratings, each).standings.rank for each, _ in zip(settings, steps, strict=False)], float)
+    def ranks_on(part: Ratings) -> Iterator[Ints]:
+        for each, _ in zip(settings, steps, strict=False):
+            scored = _scored(part, each)
+            unsettled.update([] if scored.fit.converged else [each.method])
+            yield scored.standings.rank
+
+    whole = np.array(list(ranks_on(ratings)), float)
     sums = (np.zeros((len(METHODS) + 1,) * 2), 0.0)
     for fold in range(n_used):
         training = Sample.of(ratings, (fold_of != fold).astype(np.int64))
-        ranks = np.array([training.refit(each)[0] for each, _ in zip(settings, steps, strict=False)])
+        ranks = np.array([training.in_whole(rank) for rank in ranks_on(training.ratings)])
         held_out = raters_taken(ratings, (fold_of == fold).astype(np.int64))
         moments = held_out.total(pair_moments, ranks, max(1, PAIRS // ratings.tally.n_ratings), options.seed)
         sums = add(sums, (moments, held_out.total(utility_sums, _places(ranks, ratings))))
@@ -68,12 +77,21 @@ def comparison(ratings: Ratings, settings: list[Options], folds: int, in_sample:
         name: ratings.item_ids.gather(np.argsort(place)[:SHOWN]) for name, place in zip(METHODS, places, strict=True)
     }
     notes = [f"{n_used} of the {folds} folds held out enough ratings, so the rest were not run."] * (n_used < folds)
+    if unsettled:
+        notes.append(f"Some fits of {listing(sorted(unsettled))} were stopped before they had settled.")
     return Comparison(
         methods.sort("accuracy", descending=True, maintain_order=True),
         pl.DataFrame(top).with_row_index("place", 1),
         _verdict(accuracy, error, int(moments[0, 0])),
         (*ratings.notes, *notes),
     )
+
+
+def _scored(ratings: Ratings, options: Options) -> Scored:
+    """P.910 creeps on for all of its sweeps wherever a rater rated once, so on large data it gets fewer."""
+    if options.method != "p910":
+        return Scored.of(ratings, options)
+    return Scored(ratings, options, p910.fit(ratings, options, max(30, P910_WORK // ratings.tally.n_ratings)))
 
 
 def _places(ranks: Floats, ratings: Ratings) -> Floats:

@@ -26,11 +26,15 @@ class Sample(NamedTuple):
         return cls(*ratings.subset(raters_taken(ratings, times)), len(ratings.item_ids))
 
     def refit(self, options: Options) -> tuple[Floats, Floats]:
-        """Rank and score, for all items of the whole: NaN for those that the sample lacks."""
+        """Rank and score, for all items of the whole."""
         standings = Scored.of(self.ratings, options).standings
-        rank, score = np.full((2, self.n_all_items), np.nan)
-        rank[self.items], score[self.items] = standings.rank, standings.score
-        return rank, score
+        return self.in_whole(standings.rank), self.in_whole(standings.score)
+
+    def in_whole(self, per_item: Floats | Ints) -> Floats:
+        """With NaN for the items that the sample lacks."""
+        values = np.full(self.n_all_items, np.nan)
+        values[self.items] = per_item
+        return values
 
 
 def raters_taken(ratings: Ratings, times: Ints) -> Engine[Shard]:

@@ -52,8 +52,8 @@ def compare(source: str, output: Path | None, top_ten: Path | None, **options: A
     if on_terminal(output):
         points = {"points over mean": 100 * pl.col("gain"), "standard error": 100 * pl.col("gain_error")}
         show(found.methods.select("method", "accuracy", "rank_change", **points))
-        show(found.methods.select("method", pl.col(r"^.*_\d+$")))
-        show(found.top.cast(pl.String))
+        show(found.methods.select("method", pl.col(r"^.*_\d+$").name.map(lambda name: name.replace("_", " top "))))
+        show(found.top.cast(pl.String).rename(lambda name: name.replace("-", " ")))
     else:
         show(found.methods, output)
     if top_ten:

@@ -72,8 +72,11 @@ def _print(table: pl.DataFrame, most: int, cut: int | None) -> None:
     view = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for column in shown:
         is_number = column.dtype.is_numeric() and column.name not in _IDS
-        header = Text(printable(column.name))
-        view.add_column(header, justify="right" if is_number else "left", no_wrap=is_number, overflow="fold")
+        header, is_whole = (
+            Text(printable(column.name)),
+            (is_number and " " not in column.name) or column.name == "method",
+        )
+        view.add_column(header, justify="right" if is_number else "left", no_wrap=is_whole, overflow="fold")
     for row in shown.iter_rows(named=True):
         cells = (_cell(name, value, digits) for name, value in row.items())
         view.add_row(*map(Text, cells), style="bold" if cut and row["rank"] <= cut else None)

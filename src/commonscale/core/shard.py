@@ -1,6 +1,7 @@
 """A block of whole raters: the unit that every method works on."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -38,7 +39,7 @@ class Shard:
         """Per rater, and one more: where their ratings start."""
         return self.first_row[self.first_mark]
 
-    @property
+    @cached_property
     def n(self) -> Ints:
         """Per rater: the number of ratings."""
         return np.diff(self.rater_rows)

@@ -47,6 +47,7 @@ class Coded:
             coded.summaries += [label for label in batch.summaries if label not in coded.summaries]
             if len(batch.numbers):
                 codes = {role: coders[role].code(keyed) for role, keyed in batch.keyed.items()}
+                codes |= {role: codes[role].take(places) for role, places in batch.positions.items()}
                 if len(coders["item"].ids) <= 1 << 16:  # fresh memory is the larger part of the cost of reading
                     codes["item"] = codes["item"].astype(np.uint16)
                 coded.parts.append(Part(codes, batch.marks, batch.numbers, batch.lengths))

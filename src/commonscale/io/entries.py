@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from commonscale.core.arrays import Floats, Ints
+from commonscale.core.arrays import Codes, Floats, Ints
 from commonscale.core.options import Options
 from commonscale.engines.threads import CORES, in_parallel
 from commonscale.io.ids import Keyed, runs_of
@@ -30,6 +30,8 @@ class Entries:
     keyed: dict[str, Keyed] = field(default_factory=dict)
     lengths: Ints | None = None
     """If set, each keyed rater stands for a run of so many rows."""
+    positions: dict[str, Codes] = field(default_factory=dict)
+    """For the roles whose ids are listed once and not for every row: each row's place in that list."""
 
 
 def read_entries(table: Table, layout: Layout, options: Options) -> Iterator[Entries]:
@@ -39,7 +41,7 @@ def read_entries(table: Table, layout: Layout, options: Options) -> Iterator[Ent
     def work(task: Task) -> Entries:
         entries = unfold(task())
         entries.marks = [_narrow(marks) for marks in entries.marks]
-        if "rater" in entries.ids:
+        if "rater" in entries.ids and not entries.positions:
             entries.ids["rater"], entries.lengths = runs_of(entries.ids["rater"])
         entries.keyed = {role: Keyed.of(ids) for role, ids in entries.ids.items()}
         return entries
@@ -99,7 +101,7 @@ def _wide(table: Table, layout: Layout, read_marks: MarkReader, batch: Batch) ->
     def place(cell: int) -> str:
         return table.place(batch.numbers[cell % n_rows], labels[cell // n_rows])
 
-    grid = read_marks(pl.concat(columns), place).reshape(len(columns), n_rows).T
+    grid = np.ascontiguousarray(read_marks(pl.concat(columns), place).reshape(len(columns), n_rows).T)
     rated, summaries = ~np.isnan(grid), []
     if table.has_header:
         for axis, names in enumerate([ids.get(layout.along), labels]):
@@ -111,12 +113,16 @@ def _wide(table: Table, layout: Layout, read_marks: MarkReader, batch: Batch) ->
     rated[~_is_named(ids, n_rows)] = False
 
     dropped["read"] = n_rows
-    row, column = np.nonzero(rated)
-    numbers = pick(batch.numbers, row)
-    ids = {role: names.gather(row) for role, names in ids.items()}
-    ids.setdefault(layout.along, pl.Series(numbers - table.first_number))
-    ids[layout.across] = labels.gather(column)
-    return Entries(ids, [grid[row, column]], numbers, dropped, summaries)
+    per_row, is_used = rated.sum(axis=1), rated.any(axis=0)
+    rows = np.flatnonzero(per_row)
+    row = np.repeat(np.arange(len(rows), dtype=np.uint32), per_row[rows])
+    ids = {role: names.gather(rows) for role, names in ids.items()}
+    ids.setdefault(layout.along, pl.Series(pick(batch.numbers, rows) - table.first_number))
+    column = np.broadcast_to((np.cumsum(is_used) - 1).astype(np.uint32), rated.shape)[rated]
+    positions = dict.fromkeys(ids, row) | {layout.across: column}
+    ids[layout.across] = labels.gather(np.flatnonzero(is_used))
+    numbers = np.repeat(pick(batch.numbers, rows), per_row[rows])
+    return Entries(ids, [grid[rated]], numbers, dropped, summaries, positions=positions)
 
 
 def _is_named(ids: dict[str, pl.Series], n_rows: int) -> "np.typing.NDArray[np.bool_]":

@@ -34,8 +34,7 @@ def holds_numbers(cells: pl.Series) -> bool:
         return True
     if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return False
-    filled = [cell for cell in cells if not is_blank(cell)]
-    return not filled or any(map(is_number, filled))
+    return any(is_number(cell) for cell in cells if cell) or all(map(is_blank, cells))
 
 
 @dataclass(frozen=True)

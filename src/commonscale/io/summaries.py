@@ -7,6 +7,7 @@ from commonscale.core.arrays import Floats, Ints, Mask
 from commonscale.io.names import STATISTIC, SUMMARY
 
 _LONGEST_LABEL = 40
+_ENOUGH_CELLS = 200  # so many matches are no chance
 
 
 def named_as_summary(ids: pl.Series, pattern: str = SUMMARY) -> Mask:
@@ -25,8 +26,9 @@ def summary_lines(labels: pl.Series, grid: Floats) -> Ints:
     is_statistic = named_as_summary(labels, STATISTIC)
     while len(rest) > 1 and is_statistic[rest[-1]] and found[: rest[-1]].any():
         found[rest[-1]], rest = True, rest[:-1]
-    if len(rest) > 2 and _sums_up(grid[rest[-1]], grid[rest[:-1]], suspect=bool(is_statistic[rest[-1]])):
-        found[rest[-1]] = True
+    if len(rest) > 2:
+        marks = grid[:, np.flatnonzero(np.isfinite(grid[rest[-1]]))[:_ENOUGH_CELLS]]
+        found[rest[-1]] = _sums_up(marks[rest[-1]], marks[rest[:-1]], suspect=bool(is_statistic[rest[-1]]))
     return np.flatnonzero(found)
 
 

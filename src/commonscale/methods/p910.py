@@ -29,10 +29,10 @@ class Debias:
         return Converted(shard.mark, 1 / (inconsistency + VARIANCE_FLOOR), residuals - self.mean_bias)
 
 
-def fit(ratings: Ratings, options: Options) -> Fit:
+def fit(ratings: Ratings, options: Options, most_sweeps: int | None = None) -> Fit:
     ratings.require_raters("The p910 method")
     engine, quality = ratings.engine, ratings.tally.item_mean
-    for _ in range(MAX_SWEEPS):
+    for _ in range(min(most_sweeps or MAX_SWEEPS, MAX_SWEEPS)):
         previous, sums = quality, engine.total(contribution, Debias(item_table(quality)))
         quality = sums[:, 1] / sums[:, 0]
         if converged := bool(np.linalg.norm(quality - previous) < TOLERANCE):

@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -21,6 +21,12 @@ MOST_CELLS = 20_000_000  # in the rectangle from A1, all of which the parser kee
 
 _CELL = re.compile(rb""" r=["']([A-Z]+)(\d+)""")
 _FAR_CELL = re.compile(rb""" r=["'](?:[A-Z][A-Z]|[T-Z]\d|[A-S]\d{8})""")
+
+
+class _Sheet(NamedTuple):
+    title: str
+    is_visible: bool
+    cells: pl.DataFrame
 
 
 def open_workbook(path: Path, name: str, options: Options) -> Table:
@@ -40,32 +46,30 @@ def open_workbook(path: Path, name: str, options: Options) -> Table:
 
 def _only_sheet(book: Any, name: str, options: Options) -> Table:
     """The one sheet that could hold ratings. Instructions and empty or hidden sheets are passed over."""
-    tables = {}
-    for title in book.sheet_names:
-        sheet = _load(book, title)
-        if sheet.visible == "visible" and sheet.height > 1 and sheet.width > 1 and _has_numbers(sheet):
-            tables[title] = sheet
+    sheets = [_load(book, title) for title in book.sheet_names]
+    tables = [sheet for sheet in sheets if sheet.is_visible and _has_numbers(sheet.cells)]
     if len(tables) > 1:
-        raise DataError(f"{name} has tables on the sheets {listing(tables, most=12)}. Say which with {flag('sheet')}.")
-    sheet = next(iter(tables.values())) if tables else _load(book, book.sheet_names[0])
+        titles = listing((sheet.title for sheet in tables), most=12)
+        raise DataError(f"{name} has tables on the sheets {titles}. Say which with {flag('sheet')}.")
+    sheet = (tables or sheets)[0]
     table = _table(sheet, name, options)
-    if len(book.sheet_names) > 1:
-        table.notes.insert(0, f"Read the sheet {quoted(sheet.name)}.")
+    if len(sheets) > 1:
+        table.notes.insert(0, f"Read the sheet {quoted(sheet.title)}.")
     return table
 
 
-def _has_numbers(sheet: Any) -> bool:
-    return any(
-        column.cast(pl.Float64, strict=False).is_not_null().any() for column in sheet.to_polars().head(SAMPLE_ROWS)
-    )
+def _has_numbers(cells: pl.DataFrame) -> bool:
+    columns = cells.head(SAMPLE_ROWS) if min(cells.shape) > 1 else ()
+    return any(column.cast(pl.Float64, strict=False).is_not_null().any() for column in columns)
 
 
-def _load(book: Any, title: str) -> Any:
-    return book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
+def _load(book: Any, title: str) -> _Sheet:
+    sheet = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
+    return _Sheet(title, sheet.visible == "visible", sheet.to_polars())
 
 
-def _table(sheet: Any, name: str, options: Options) -> Table:
-    cells, name = sheet.to_polars(), f"{name}, sheet {quoted(sheet.name)}"
+def _table(sheet: _Sheet, name: str, options: Options) -> Table:
+    cells, name = sheet.cells, f"{name}, sheet {quoted(sheet.title)}"
     heading = find_heading([list(row) for row in cells.head(SAMPLE_ROWS).fill_null("").rows()], name, options)
     first = heading.first_row + 1
     read = slices(cells[heading.first_row :], first)

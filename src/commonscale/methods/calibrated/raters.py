@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from commonscale.core.arrays import Floats
+from commonscale.core.arrays import Floats, Ints
 from commonscale.core.fit import Converted
+from commonscale.core.kernel import kernel
 from commonscale.core.passes import sum_by_item, sum_by_rater
 from commonscale.core.shard import Shard
 from commonscale.methods.calibrated.shape import Shape, Shaped
@@ -39,16 +40,25 @@ class Raters(NamedTuple):
 
 def measure(shaped: Shaped, yardstick: Yardstick) -> Raters:
     shard, value, trust, total = shaped
-    n = shard.n.astype(np.float64)
-    residuals, residual_squares, item_doubt, expected, batch = sum_by_rater(shard, value, yardstick.items)
-    excess = total - expected
-    precision = np.full(len(n), 1 / yardstick.noise_variance)
-    for _ in range(3):
-        variance = 1 / (n * precision + 1 / yardstick.leniency_variance)
-        leniency = precision * variance * excess
-        squares = residual_squares + item_doubt + leniency * (n * leniency - 2 * residuals) + n * variance
-        precision = (n + NOISE_PRIOR) / (squares + NOISE_PRIOR * yardstick.noise_variance)
-    return Raters(leniency, variance, precision, trust * precision, squares, batch, item_doubt)
+    sums = sum_by_rater(shard, value, yardstick.items)
+    found = np.empty((4, len(total)))
+    _estimate(shard.n, total, sums, yardstick.noise_variance, yardstick.leniency_variance, found)
+    leniency, variance, precision, squares = found
+    return Raters(leniency, variance, precision, trust * precision, squares, batch=sums[4], item_doubt=sums[2])
+
+
+@kernel
+def _estimate(sizes: Ints, total: Floats, sums: Floats, noise: float, leniency_variance: float, found: Floats) -> None:
+    """Leniency and precision each depend on the other. Three rounds settle them."""
+    for rater in range(len(sizes)):
+        n, residuals, excess = float(sizes[rater]), sums[0, rater], total[rater] - sums[3, rater]
+        precision = 1 / noise
+        for _ in range(3):
+            variance = 1 / (n * precision + 1 / leniency_variance)
+            leniency = precision * variance * excess
+            squares = sums[1, rater] + sums[2, rater] + leniency * (n * leniency - 2 * residuals) + n * variance
+            precision = (n + NOISE_PRIOR) / (squares + NOISE_PRIOR * noise)
+        found[0, rater], found[1, rater], found[2, rater], found[3, rater] = leniency, variance, precision, squares
 
 
 class Sweep(NamedTuple):
