@@ -27,6 +27,7 @@ def after_a_fit(path):
         "raters": lambda: result.raters,
         "explain, of the most rated item": lambda: result.explain(most_rated),
         "chances": lambda: result.chances(cut=50),
+        "report": lambda: commonscale.score(frame).report(DATA / "report.html", cut=50),
         "compare": lambda: commonscale.compare(frame),
     }
     return seconds | {name: timed(step) for name, step in steps.items()}
@@ -37,6 +38,16 @@ def on_a_site():
     (cost,) = side_by_side(job(after_a_fit, dataset("46M-grouped.parquet")), repeats=1)
     for name, seconds in cost.said.items():
         row(name, seconds, seconds / cost.said["one default fit"])
+    _open_the_report()
+
+
+def _open_the_report():
+    from servers import running_chromium
+
+    with running_chromium() as browser:
+        page, path = browser.new_page(), DATA / "report.html"
+        seconds = timed(lambda: (page.goto(path.as_uri()), page.screenshot()))
+    row(f"opening that report, of {path.stat().st_size / 1e6:.1f} MB", seconds, "")
 
 
 def on_a_panel():

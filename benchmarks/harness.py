@@ -14,6 +14,7 @@ HERE = Path(__file__).resolve().parent
 DATA = Path(os.environ.get("BENCHMARK_DATA", HERE / "data"))
 REPEATS = int(os.environ.get("BENCHMARK_REPEATS", 3))
 COMMAND = [str(Path(sys.executable).with_name("commonscale"))]
+sys.path.append(str(HERE.parent / "tests"))  # for its servers
 
 
 class Cost(NamedTuple):
@@ -92,8 +93,6 @@ def heading(*names):
 def postgres_with(name):
     """The URL of a new server, with a dataset in its table `reviews`."""
     import psycopg
-
-    sys.path.append(str(HERE.parent / "tests"))
     from servers import running_postgres
 
     with running_postgres() as server:

@@ -1,4 +1,4 @@
-"""A PostgreSQL server of our own, for the tests and the benchmarks."""
+"""A PostgreSQL server and a browser of our own, for the tests and the benchmarks."""
 
 import os
 import shutil
@@ -10,6 +10,7 @@ from glob import glob
 from pathlib import Path
 
 INITDB = [*sorted(glob("/usr/lib/postgresql/*/bin/initdb"), reverse=True), shutil.which("initdb")][0]
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 
 
 class Postgres:
@@ -46,3 +47,11 @@ def running_postgres():
             yield server
         finally:
             server.control("stop", "immediate")
+
+
+@contextmanager
+def running_chromium():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-background-networking"])

@@ -4,7 +4,7 @@ from commonscale.analysis.agreement import Agreement
 from commonscale.analysis.comparison import Comparison
 from commonscale.analysis.consensus import Consensus
 from commonscale.analysis.simulation import Simulation, simulate
-from commonscale.api import compare, score
+from commonscale.api import compare, plot_errors, score
 from commonscale.core.errors import ConvergenceWarning, DataError, OptionError
 from commonscale.result import Result
 
@@ -19,6 +19,7 @@ __all__ = [
     "Result",
     "Simulation",
     "compare",
+    "plot_errors",
     "score",
     "simulate",
 ]

@@ -4,22 +4,25 @@ import inspect
 import warnings
 from collections.abc import Callable
 from dataclasses import fields, replace
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from commonscale.analysis.comparison import Comparison, comparison
+import polars as pl
+
+from commonscale.analysis.comparison import NOT_FOR_COMPARE, Comparison, comparison, for_each_method
 from commonscale.analysis.findings import Findings
 from commonscale.analysis.notes import NOT_CONVERGED
 from commonscale.core.errors import ConvergenceWarning, OptionError
-from commonscale.core.options import METHODS, Options, require_count
+from commonscale.core.options import Options, require_count
 from commonscale.core.progress import track
 from commonscale.core.words import flag
 from commonscale.io.read import read
 from commonscale.methods import Scored
 from commonscale.result import Result
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 F = TypeVar("F", bound=Callable[..., Any])
-NOT_FOR_COMPARE = ("method", "rescale", "bootstrap", "confidence_level")
-_OWN_OPTIONS = {"bayesian": ("prior_mean", "prior_weight"), "rating-estimator": ("quantile_method",)}
 
 
 def lists_options(*, but: tuple[str, ...] = ()) -> Callable[[F], F]:
@@ -59,10 +62,15 @@ def compare(source: Any, *, folds: int = 5, in_sample: bool = False, **options: 
     require_count("folds", folds, least=2)
     for name in options.keys() & {*NOT_FOR_COMPARE, "by"}:
         raise OptionError(f"{flag(name)} does not apply to a comparison of all methods.")
-    # To pit a site's own formula against the rest, each of these goes to the one method that takes it.
-    own = {method: {name: options.pop(name, None) for name in names} for method, names in _OWN_OPTIONS.items()}
-    methods = [Options(method=method, **options, **own.get(method, {})) for method in METHODS]
+    methods = for_each_method(options)
     reading = read(source, methods[0])
     found = comparison(reading.groups[0], methods, folds, in_sample)
     tables = {"methods": reading.export(found.methods), "top": reading.export(found.top)}
     return replace(found, **tables, notes=(*reading.notes, *found.notes))
+
+
+def plot_errors(errors: pl.DataFrame) -> "Figure":
+    """A Matplotlib figure of the curves from `Simulation.errors`."""
+    from commonscale.report.plots import error_curves
+
+    return error_curves(errors)

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -14,10 +16,18 @@ from commonscale.analysis.consensus import Consensus
 from commonscale.analysis.findings import Findings
 from commonscale.core.errors import OptionError
 from commonscale.core.options import Options, require_count
-from commonscale.core.words import count, listing, quoted
+from commonscale.core.words import count, flag, listing, quoted
+from commonscale.io.output import check_suffix
 from commonscale.io.read import Reading
+from commonscale.report.kinds import PAGES, PLOTS
+from commonscale.report.notebook import compact_table
+from commonscale.report.view import View
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 MOST_GROUP_NOTES = 20
+MOST_PLOTTED = 200
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -117,6 +127,38 @@ class Result:
         require_count("cut", cut)
         return self._table(lambda found: chances.influence_table(found.scored, cut))
 
+    def plot(self, kind: str = "ranking", *, cut: int | None = None, top: int = 30, rater: Any = None) -> "Figure":
+        """A Matplotlib figure: `ranking`, `scales`, `conversion` (of one `rater`), `distributions` or `moves`."""
+        from commonscale.report.plots import figure_of
+
+        if kind not in PLOTS:
+            raise OptionError(f"The kind of plot must be {listing(PLOTS, last='or')}, not {quoted(kind)}.")
+        for name, value, owner in (("cut", cut, "ranking"), ("rater", rater, "conversion")):
+            if value is not None and kind != owner:
+                raise OptionError(f"{flag(name)} applies only to the {owner} plot.")
+        require_count("top", top)
+        require_count("cut", 1 if cut is None else cut)
+        return figure_of(kind, View(self._only, cut), rater, min(top, MOST_PLOTTED))
+
+    def report(
+        self,
+        path: str | PathLike[str],
+        *,
+        cut: int | None = None,
+        anonymous: bool = False,
+        compare: bool = False,
+        title: str | None = None,
+    ) -> None:
+        """Write one self-contained HTML page. `anonymous` hides who rated, and `compare` adds a test of all methods."""
+        from commonscale.report.page import write_page
+
+        check_suffix(Path(path), list(PAGES))
+        require_count("cut", 1 if cut is None else cut)
+        write_page(Path(path), self._reading, self._findings, cut, title, anonymous=anonymous, compare=compare)
+
+    def _repr_html_(self) -> str:
+        return compact_table(self._summary, self._joined(lambda found: found.items), self.notes)
+
     def __repr__(self) -> str:
         return f"<Result: {self._summary}>"
 
@@ -140,9 +182,12 @@ class Result:
         return lambda found: found.chances(cut, options.seed)
 
     def _table(self, make: Callable[[Findings], Any]) -> Any:
+        return self._reading.export(self._joined(make))
+
+    def _joined(self, make: Callable[[Findings], Any]) -> Any:
         if (names := self._reading.group_ids) is None:
-            return self._reading.export(make(self._only))
+            return make(self._only)
         parts = [make(found) for found in self._findings]
         group = names.gather(np.repeat(np.arange(len(names)), [0 if part is None else len(part) for part in parts]))
         whole = pl.concat((part for part in parts if part is not None), how="diagonal")
-        return self._reading.export(whole.insert_column(0, group.alias("group")))
+        return whole.insert_column(0, group.alias("group"))

@@ -16,6 +16,7 @@ MOST_DRAWS, FEWEST_DRAWS, MOST_CELLS = 4000, 200, 20_000_000
 DEFAULT_REFITS = 200
 BORDERLINE = 0.2, 0.8
 LARGEST_PANEL = 1000
+WIDE_OPEN = "The top {} is far from settled: many other items, with few ratings or close scores, could belong in it."
 
 
 def model_ranks(scored: Scored, seed: int) -> Iterator[Floats]:
@@ -61,6 +62,11 @@ def borderline(chances: pl.DataFrame) -> pl.DataFrame:
     """The items that could go either way, the most open first."""
     chance = pl.col("chance")
     return chances.filter(chance.is_between(*BORDERLINE)).sort((chance - 0.5).abs(), maintain_order=True)
+
+
+def is_wide_open(chances: pl.DataFrame, cut: int) -> bool:
+    """Whether most of the items above the cut line are expected not to belong there. `chances` is best first."""
+    return bool(chances["chance"].head(cut).to_numpy().mean() < 0.5)
 
 
 def influence_table(scored: Scored, cut: int) -> pl.DataFrame:

@@ -21,6 +21,8 @@ from commonscale.methods import Scored, p910
 ENOUGH_HELD_OUT = 5_000_000  # ratings; further folds would add time and no certainty
 P910_WORK = 200_000_000  # sweeps times ratings
 SHOWN = 10
+NOT_FOR_COMPARE = ("method", "rescale", "bootstrap", "confidence_level")
+_OWNERS = {"prior_mean": "bayesian", "prior_weight": "bayesian", "quantile_method": "rating-estimator"}
 _MEAN = METHODS.index("mean")
 
 
@@ -34,8 +36,16 @@ class Comparison:
     notes: tuple[str, ...]
 
 
-def comparison(ratings: Ratings, settings: list[Options], folds: int, in_sample: bool) -> Comparison:
-    """`settings` has the options of each of `METHODS`."""
+def for_each_method(options: dict[str, Any]) -> list[Options]:
+    """To pit a site's own formula against the rest, an option of one method goes to that method alone."""
+    common = {name: value for name, value in options.items() if name not in (*NOT_FOR_COMPARE, *_OWNERS)}
+    return [
+        Options(method=method, **common, **{name: options[name] for name in options if _OWNERS.get(name) == method})
+        for method in METHODS
+    ]
+
+
+def comparison(ratings: Ratings, settings: list[Options], folds: int = 5, in_sample: bool = False) -> Comparison:
     options = settings[0]
     codes, n_codes = rater_codes(ratings, "Comparing methods")
     if len(codes) < 2:

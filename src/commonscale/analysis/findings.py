@@ -1,5 +1,6 @@
 """All that is worked out from one fit, each part when it is first needed."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,7 @@ from commonscale.analysis import chances, intervals, refits
 from commonscale.analysis.notes import notes_on
 from commonscale.analysis.tables import Interval, items_table
 from commonscale.core.arrays import Floats
+from commonscale.core.ratings import Ratings
 from commonscale.methods import Scored
 
 
@@ -17,6 +19,12 @@ class Findings:
         self.scored = scored
         self._chances: dict[tuple[int, int], pl.DataFrame] = {}
         self._refits: dict[int, tuple[Floats, Floats]] = {}
+
+    def with_ratings(self, renamed: Ratings) -> "Findings":
+        """For the same ratings under other raters' ids. Intervals and draws stay those of the real ids."""
+        other = Findings(replace(self.scored, ratings=renamed))
+        other.items, other.chances = self.items, self.chances  # type: ignore[method-assign]
+        return other
 
     @cached_property
     def order(self) -> "np.typing.NDArray[np.uint32]":

@@ -9,7 +9,7 @@ import warnings
 import click
 
 from commonscale import ConvergenceWarning, DataError, OptionError, __version__
-from commonscale.cli import evidence, ranking
+from commonscale.cli import evidence, pictures, ranking
 from commonscale.cli.progress import progress_bar
 from commonscale.cli.show import NoteHandler
 
@@ -30,6 +30,8 @@ for command in (
     evidence.agreement,
     evidence.compare,
     evidence.simulate,
+    pictures.report,
+    pictures.plot,
 ):
     commands.add_command(command)
 

@@ -7,12 +7,13 @@ import click
 import polars as pl
 
 import commonscale
+from commonscale.analysis.comparison import NOT_FOR_COMPARE
 from commonscale.analysis.simulation import DESIGNS
-from commonscale.api import NOT_FOR_COMPARE
 from commonscale.cli import flags
 from commonscale.cli.ranking import scored
 from commonscale.cli.show import on_terminal, show, tell
 from commonscale.io.output import write_table
+from commonscale.report.kinds import PICTURES
 
 _OF_METHODS = (*NOT_FOR_COMPARE, "quantile_method", "prior_mean", "prior_weight", "seed")
 
@@ -69,10 +70,16 @@ def compare(source: str, output: Path | None, top_ten: Path | None, **options: A
 @click.option("--seed", type=int, default=0, metavar="N", help="The same seed gives the same ratings. Default: 0.")
 @click.option("--errors", is_flag=True, help="Give each method's error by the number of raters, not the ratings.")
 @flags.file_flag("--truth", about="Also write the items' true qualities to this file")
+@flags.file_flag("--plot", about="Also plot the errors in this file", suffixes=PICTURES)
 @flags.output_flag()
-def simulate(errors: bool, truth: Path | None, output: Path | None, **design: Any) -> None:
+def simulate(errors: bool, truth: Path | None, plot: Path | None, output: Path | None, **design: Any) -> None:
     """Invent ratings with a known truth, or see how near each method comes to it."""
     simulation = commonscale.simulate(**design)
+    curves = simulation.errors() if errors or plot else pl.DataFrame()
     if truth:
         write_table(simulation.truth, truth)
-    show(simulation.errors() if errors else simulation.ratings, output)
+    if plot:
+        from commonscale.report.canvas import save
+
+        save(commonscale.plot_errors(curves), plot)
+    show(curves if errors else simulation.ratings, output)

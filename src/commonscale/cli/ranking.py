@@ -8,6 +8,7 @@ import click
 import polars as pl
 
 import commonscale
+from commonscale.analysis.chances import WIDE_OPEN, is_wide_open
 from commonscale.cli import flags
 from commonscale.cli.show import on_terminal, show, tell
 from commonscale.core.words import count, listing
@@ -35,6 +36,8 @@ def score(source: str, top: int | None, cut: int | None, output: Path | None, **
     table, notes = result.items, result.notes
     if cut:
         table = table.hstack(result.chances(cut=cut).select("rank_low", "rank_high", "chance"))
+        if not result.groups and is_wide_open(table, cut):
+            notes = [*notes, WIDE_OPEN.format(cut)]
         if len(unsure := result.borderline(cut=cut)["item"]):
             names = listing(unsure, len(unsure), most=8)
             notes = [*notes, f"Borderline for the top {cut}, so another review would help most: {names}."]

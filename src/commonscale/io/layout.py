@@ -15,6 +15,8 @@ from commonscale.io.names import SUMMARY, is_aside, is_row_number, role_of
 from commonscale.io.numbers import holds_numbers, is_blank, is_number
 from commonscale.io.table import Table
 
+COLUMNS_TAKEN = "Columns taken:"
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -88,7 +90,7 @@ def _long(table: Table, named: dict[str, list[int]], free: list[int], weights: l
     ]
     notes = []
     if any(role != header.casefold() for role, header in guessed):
-        notes.append(f"Columns taken: {', '.join(f'{quoted(header)} as the {role}' for role, header in guessed)}.")
+        notes.append(f"{COLUMNS_TAKEN} {', '.join(f'{quoted(header)} as the {role}' for role, header in guessed)}.")
     if not found["rater"] and free:
         notes.append(
             f"No rater column was found, so personal scales are not corrected. If "

@@ -23,7 +23,7 @@ from commonscale.io.coded import Coded, Part
 from commonscale.io.entries import read_entries
 from commonscale.io.export import Export, exporter, joined_ids, with_id_parts
 from commonscale.io.layout import Layout, find_layout
-from commonscale.io.sources import open_table
+from commonscale.io.sources import label_of, open_table
 from commonscale.io.sources.id_lists import named_by_list
 from commonscale.io.strays import Place, check_marks
 from commonscale.io.table import Table
@@ -33,7 +33,8 @@ _BLOCK = 4096  # rows that stand in for a rater where the data names none
 
 @dataclass(frozen=True)
 class Reading:
-    name: str
+    label: str
+    """A file's name without its folder, a database's URL without its secrets, or a stand-in."""
     groups: list[Ratings]
     group_ids: pl.Series | None
     """With `by=`: the name of each group. Otherwise there is one group."""
@@ -54,7 +55,7 @@ def read(source: Any, options: Options) -> Reading:
     parts = coded.groups() if "group" in coded.ids else [coded]
     groups = [_ratings(part, table, layout, options) for part in parts]
     group_ids = coded.ids["group"].sort() if "group" in coded.ids else None
-    return Reading(table.name, groups, group_ids, notes, export)
+    return Reading(label_of(source), groups, group_ids, notes, export)
 
 
 def _clean(coded: Coded, table: Table, layout: Layout, options: Options) -> Iterator[str]:

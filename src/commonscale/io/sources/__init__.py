@@ -10,6 +10,7 @@ from typing import Any
 from commonscale.core.errors import DataError
 from commonscale.core.options import Options
 from commonscale.core.words import printable
+from commonscale.io.connection import Database
 from commonscale.io.sources import database, delimited, frames, matrices, records, workbook
 from commonscale.io.sources.streams import Stream
 from commonscale.io.table import Table
@@ -30,6 +31,13 @@ _NOT_READ = {
 
 def is_url(source: Any) -> bool:
     return isinstance(source, str) and bool(re.match(r"[A-Za-z][\w+.-]+://", source))
+
+
+def label_of(source: Any) -> str:
+    if is_url(source):
+        address = Database.at(source)
+        return f"sqlite:///{address.path.name}" if address.path else address.name
+    return Path(source).name if isinstance(source, str | os.PathLike) else "FILE"
 
 
 def open_table(source: Any, options: Options, resources: ExitStack) -> tuple[Table, Options]:

@@ -1,0 +1,68 @@
+"""The commands that write a report or a plot."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from commonscale.cli import flags
+from commonscale.cli.ranking import scored
+from commonscale.cli.show import tell
+from commonscale.core.errors import OptionError
+from commonscale.core.words import listing
+from commonscale.report.kinds import PAGES, PICTURES, PLOTS
+
+
+@click.command()
+@flags.source_argument
+@flags.cut_flag("Draws the cut line, and gives each item's chance of a place.")
+@click.option("--title", metavar="TEXT", help="The page's heading.")
+@click.option("--anonymous", is_flag=True, help="Replace the raters' ids, everywhere in the file.")
+@click.option("--compare", is_flag=True, help="Add a comparison of all methods.")
+@flags.output_flag(PAGES, required=True)
+@flags.option_flags()
+def report(
+    source: str, output: Path, cut: int | None, title: str | None, anonymous: bool, compare: bool, **options: Any
+) -> None:
+    """Write one page that a committee can read, offline."""
+    result = scored(source, output, options)
+    result.report(output, cut=cut, anonymous=anonymous, compare=compare, title=title)
+    tell(result.notes)
+
+
+@click.command(
+    help="Save one plot. KIND is one of:\n\n\b\n" + "\n".join(f"{kind:14} {about}" for kind, about in PLOTS.items()),
+    short_help="Save one plot as a picture.",
+)
+@click.argument("kind", type=click.Choice(list(PLOTS)), metavar="KIND")
+@flags.source_argument
+@click.option(
+    "--top", type=click.IntRange(1), default=30, metavar="N", help="How many items ranking shows. Default: 30."
+)
+@flags.cut_flag("Draws the cut line in ranking.")
+@click.option("--of", "chosen", metavar="RATER", help="Whose marks conversion shows. Default: the busiest rater's.")
+@click.option("--group", metavar="NAME", help="With --by: the group to plot.")
+@flags.output_flag(PICTURES, required=True)
+@flags.option_flags()
+def plot(
+    kind: str,
+    source: str,
+    output: Path,
+    top: int,
+    cut: int | None,
+    chosen: str | None,
+    group: str | None,
+    **options: Any,
+) -> None:
+    from commonscale.report.canvas import save
+
+    if chosen is not None and kind != "conversion":
+        raise OptionError("--of applies only to the conversion plot.")
+    result = scored(source, output, options)
+    parts = {str(name): part for name, part in result.groups.items()}
+    if (parts or group is not None) and group not in parts:
+        raise OptionError(
+            f"Say which group with --group: {listing(parts, last='or')}." if parts else "--group needs --by."
+        )
+    save((result if group is None else parts[group]).plot(kind, cut=cut, top=top, rater=chosen), output)
+    tell(result.notes)

@@ -1,0 +1,150 @@
+"""The plots. Each draws on axes that it is handed, so that the page and `Result.plot` can arrange them."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter, StrMethodFormatter
+
+from commonscale.report.canvas import BLUE, FAINT, GREY, INK, MORE_COLOURS, ORANGE, new_figure, short
+from commonscale.report.view import Portrait, View
+
+MOST_CURVES = 60
+NAMED_MOVES = 3  # up, and as many down
+_WHOLE = StrMethodFormatter("{x:,.0f}")
+
+
+def figure_of(kind: str, view: View, rater: Any, top: int) -> Figure:
+    if kind == "ranking":
+        figure, (axes,) = new_figure(size=(7, 1.2 + 0.27 * min(top, len(view.items))))
+        ranking(axes, view, top)
+    elif kind == "distributions":
+        figure, both = new_figure(2)
+        distributions(both, view)
+    elif kind == "conversion":
+        figure, (axes,) = new_figure()
+        conversion(axes, view, view.portrait(rater))
+    else:
+        figure, (axes,) = new_figure(size=(6.4, 4.4))
+        {"scales": scales, "moves": moves}[kind](axes, view)
+    return figure
+
+
+def ranking(axes: Axes, view: View, top: int) -> None:
+    items = view.items.head(top)
+    place = np.arange(len(items))
+    if "low" in items.columns:
+        label = f"{100 * view.scored.options.level:g}% interval"
+        axes.hlines(place, items["low"], items["high"], color=BLUE, alpha=0.3, linewidth=5, label=label)
+    axes.plot(items["score"], place, "o", color=BLUE, label="Score")
+    axes.plot(items["mean"], place, "|", color=ORANGE, markersize=11, markeredgewidth=2, label="Plain average")
+    if view.cut and 0 < (n_above := int((items["rank"] <= view.cut).sum())) < len(items):
+        axes.axhline(n_above - 0.5, color=INK, linestyle="--", linewidth=1, label=f"Top {view.cut}")
+    axes.set_yticks(place, [short(item, 28) for item in items["item"]], parse_math=False, color=INK)
+    axes.set(ylim=(len(items) - 0.4, -0.6), xlabel=_on_scale("Score", view))
+    axes.yaxis.grid(False)
+    _legend(axes)
+
+
+def scales(axes: Axes, view: View) -> None:
+    shown = view.busiest[:MOST_CURVES]
+    faint = {
+        "color": GREY,
+        "linewidth": 1,
+        "alpha": float(np.clip(4 / len(shown), 0.15, 0.5)),
+        "drawstyle": "steps-pre",
+    }
+    whose = (
+        "One rater" if len(shown) == view.scored.ratings.tally.n_raters else f"One of the {len(shown)} busiest raters"
+    )
+    for number, portrait in enumerate(shown):
+        share, mark = (portrait.some_marks()[name].to_list() for name in ("quantile", "rating"))
+        axes.plot([0, *share], [mark[0], *mark], gid=f"scale-{number}", label=None if number else whose, **faint)  # type: ignore[arg-type]
+    shares = np.linspace(0, 1, 401)
+    axes.plot(shares, view.consensus.quantile(shares), color=BLUE, linewidth=2.5, label="Consensus")
+    axes.set(xlim=(0, 1), xlabel="From a rater's worst marks to their best", ylabel=_on_scale("Mark", view))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    _legend(axes)
+
+
+def conversion(axes: Axes, view: View, portrait: Portrait) -> None:
+    marks = portrait.some_marks()
+    axes.plot(view.span, view.span, color=GREY, linewidth=1, linestyle=":", label="Unchanged")
+    axes.plot(marks["rating"], marks["consensus"], "s--", color=ORANGE, markersize=4, linewidth=1, label="Consensus")
+    axes.plot(marks["rating"], marks["converted"], "o-", color=BLUE, label="Counted as")
+    axes.set(xlabel=f"Mark given by {short(portrait.name)}", ylabel=_on_scale("Converted mark", view))
+    _legend(axes)
+
+
+def distributions(both: list[Axes], view: View) -> None:
+    n_bins = int(np.clip(2 * len(view.items) ** 0.5, 20, 40))
+    # Bins are centred on round values, where the averages of one or two marks pile up.
+    step = float(np.diff(MaxNLocator(n_bins, steps=[1, 2, 2.5, 5, 10]).tick_values(*view.span))[0])
+    edges = (np.arange(np.floor(view.span[0] / step + 0.5), np.floor(view.span[1] / step + 0.5) + 2) - 0.5) * step
+    counts = [np.histogram(view.items[column], edges)[0] for column in ("mean", "score")]
+    for axes, count, label, colour in zip(both, counts, ("Plain average", "Score"), (ORANGE, BLUE), strict=True):
+        axes.bar(edges[:-1] + step / 2, count, 0.88 * step, color=colour)
+        axes.set(xlabel=_on_scale(label, view), ylabel="Items", ylim=(0, 1.05 * max(np.max(counts), 1)))
+        axes.yaxis.set(major_locator=MaxNLocator(5, integer=True), major_formatter=_WHOLE)
+        axes.xaxis.grid(False)
+
+
+def moves(axes: Axes, view: View) -> None:
+    items, last = view.items, len(view.items)
+    shown = items.sample(view.most_points, seed=0) if last > view.most_points else items
+    axes.plot([1, last], [1, last], color=FAINT, linewidth=2)
+    size = float(np.clip(40 / len(shown) ** 0.4, 2.2, 6))
+    axes.plot(shown["plain_rank"], shown["rank"], "o", color=GREY, alpha=0.55, markersize=size, markeredgewidth=0)
+    moved = pl.col("moved")
+    named = pl.concat(items.filter(way * moved > 0).sort(-way * moved, "rank").head(NAMED_MOVES) for way in (1, -1))
+    for slot, item in enumerate(named.sort("rank").iter_rows(named=True)):
+        point, colour = (item["plain_rank"], item["rank"]), BLUE if item["moved"] > 0 else ORANGE
+        axes.plot(*point, "^" if item["moved"] > 0 else "v", color=colour, markersize=8, clip_on=False)
+        axes.annotate(
+            f"{short(item['item'], 16)}\n{point[0]:,} → {point[1]:,}",
+            point,
+            (1.04, 1 - (slot + 0.5) / len(named)),
+            textcoords="axes fraction",
+            verticalalignment="center",
+            fontsize=9,
+            color=INK,
+            parse_math=False,
+            arrowprops={"arrowstyle": "-", "color": colour, "linewidth": 0.7, "relpos": (0, 0.5), "shrinkB": 4},
+        )
+    ticks = [1, *(tick for tick in MaxNLocator(5, integer=True).tick_values(0, last) if 1 < tick <= last)]
+    sampled = f" ({len(shown):,} of {last:,} items)" * (last > len(shown))
+    axes.set(xlabel=f"Rank by plain average{sampled}", ylabel="Rank by score", xticks=ticks, yticks=ticks)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(_WHOLE)
+    axes.invert_yaxis()
+
+
+def error_curves(errors: pl.DataFrame) -> Figure:
+    figure, (axes,) = new_figure(size=(7, 4.2))
+    for name, colour, marker in zip(errors.columns[1:], (BLUE, ORANGE, *MORE_COLOURS, GREY), "osD^vP.", strict=True):
+        axes.loglog(errors["raters"], errors[name], marker=marker, color=colour, label=name)
+    axes.set(xlabel="Raters", ylabel="Root mean square error")
+    axes.xaxis.set_major_formatter(_WHOLE)
+    axes.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}", minor_locator=NullLocator())
+    figure.legend(loc="outside right center", frameon=False)
+    return figure
+
+
+def _on_scale(label: str, view: View) -> str:
+    return label + " (lower is better)" * view.scored.options.lower_is_better
+
+
+def _legend(axes: Axes) -> None:
+    axes.legend(
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=4,
+        frameon=False,
+        fontsize=9,
+        borderaxespad=0.2,
+        borderpad=0,
+        columnspacing=1.2,
+        handlelength=1.5,
+    )
