@@ -7,6 +7,8 @@ import sys
 
 import accuracy
 import analyses
+import following
+import live
 import paths
 import peers
 import scoring
@@ -23,6 +25,8 @@ BENCHMARKS = {
     "panel": analyses.on_a_panel,
     "paths": paths.against_plain,
     "peers": peers.against_peers,
+    "live": live.on_ten_million,
+    "follow": following.on_one_million,
     "coverage": accuracy.coverage,
 }
 

@@ -6,6 +6,7 @@ from commonscale.analysis.consensus import Consensus
 from commonscale.analysis.simulation import Simulation, simulate
 from commonscale.api import compare, plot_errors, score
 from commonscale.core.errors import ConvergenceWarning, DataError, OptionError
+from commonscale.live.scores import Live
 from commonscale.result import Result
 
 __version__ = "0.1.0"
@@ -15,6 +16,7 @@ __all__ = [
     "Consensus",
     "ConvergenceWarning",
     "DataError",
+    "Live",
     "OptionError",
     "Result",
     "Simulation",

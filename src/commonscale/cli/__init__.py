@@ -9,7 +9,7 @@ import warnings
 import click
 
 from commonscale import ConvergenceWarning, DataError, OptionError, __version__
-from commonscale.cli import evidence, pictures, ranking
+from commonscale.cli import evidence, following, pictures, ranking
 from commonscale.cli.progress import progress_bar
 from commonscale.cli.show import NoteHandler
 
@@ -32,6 +32,7 @@ for command in (
     evidence.simulate,
     pictures.report,
     pictures.plot,
+    following.follow,
 ):
     commands.add_command(command)
 

@@ -38,6 +38,12 @@ class Ratings:
         """Per item: its group of linked items."""
         return linked_groups(self.engine)
 
+    def tallied(self, tally: Tally) -> "Ratings":
+        """With a tally that was kept up by other means than a pass over the shards."""
+        ratings = replace(self)
+        vars(ratings)["tally"] = tally
+        return ratings
+
     def require_raters(self, purpose: str) -> None:
         if self.rater_ids is None:
             raise DataError(

@@ -14,6 +14,8 @@ from commonscale.core.words import printable
 
 _URL = re.compile(r"(?P<scheme>[^:+]+)(\+\w+)?://(?P<rest>.*)", re.DOTALL)
 _SECRET_SETTING = re.compile(r"(?i)(?<=[?&;])(\w*(?:password|pwd|secret|token))=([^&]*)")
+# So that a server which has vanished is noticed.
+_PATIENCE = {"connect_timeout": 10, "keepalives_idle": 20, "keepalives_interval": 5}
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Database:
         if self.path:
             uri = f"{self.path.resolve().as_uri()}?mode={'ro' if read_only else 'rw'}"  # neither creates a file
             return sqlite3.connect(uri, uri=True, isolation_level=None, timeout=30, check_same_thread=False)
-        patience = {} if "connect_timeout=" in self._url else {"connect_timeout": 10}
+        patience = {name: seconds for name, seconds in _PATIENCE.items() if f"{name}=" not in self._url}
         connection = self.driver.connect(self._url, autocommit=True, client_encoding="utf8", **patience)
         if read_only:
             connection.execute("BEGIN READ ONLY")

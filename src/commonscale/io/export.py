@@ -23,6 +23,12 @@ def exporter(source: Any, table: Table, layout: Layout) -> Export:
     return lambda frame: frame
 
 
+def plain_exporter(source: Any) -> Export:
+    """For tables whose ids may have outgrown the types that they had in the source."""
+    exports: dict[str, Export] = {"pandas": pl.DataFrame.to_pandas, "pyarrow": pl.DataFrame.to_arrow}
+    return exports.get(library_of(source), lambda frame: frame)
+
+
 def joined_ids(ids: pl.Series) -> pl.Series:
     """One text for each id that several columns make up."""
     joined = ids.struct.unnest().select(pl.concat_str(pl.all(), separator=" / ", ignore_nulls=True)).to_series()

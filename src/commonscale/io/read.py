@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from commonscale.core.arrays import Codes, Floats
-from commonscale.core.errors import DataError
+from commonscale.core.errors import DataError, NoRatings
 from commonscale.core.options import Options
 from commonscale.core.packing import Rows
 from commonscale.core.progress import track
@@ -42,12 +42,13 @@ class Reading:
     export: Export
 
 
-def read(source: Any, options: Options) -> Reading:
+def read(source: Any, options: Options, *, is_whole: bool = True) -> Reading:
+    """Among only some of the ratings, a row of totals cannot be told from a rater of that name."""
     with ExitStack() as resources:
         table, options = open_table(source, options, resources)
         layout = find_layout(table, options)
         coded = Coded.of(track(read_entries(table, layout, options), "Reading"))
-    notes = [*table.notes, *layout.notes, *_clean(coded, table, layout, options)]
+    notes = [*table.notes, *layout.notes, *_clean(coded, table, layout, options, is_whole)]
     export = exporter(source, table, layout)
     if (item_ids := coded.ids["item"]).dtype == pl.Struct:
         coded.ids["item"] = joined_ids(item_ids)
@@ -58,15 +59,15 @@ def read(source: Any, options: Options) -> Reading:
     return Reading(label_of(source), groups, group_ids, notes, export)
 
 
-def _clean(coded: Coded, table: Table, layout: Layout, options: Options) -> Iterator[str]:
+def _clean(coded: Coded, table: Table, layout: Layout, options: Options, is_whole: bool) -> Iterator[str]:
     if not table.is_typed:
         tidy.join_spellings(coded)
     tidy.drop_nameless(coded)
-    if not layout.across:
+    if is_whole and not layout.across:
         yield from tidy.drop_summaries(coded)
     if not coded.parts:
         cause = ": every row lacks a mark or an id" if coded.dropped["unrated"] + coded.dropped["nameless"] else ""
-        raise DataError(f"{table.name} holds no ratings{cause}.")
+        raise NoRatings(f"{table.name} holds no ratings{cause}.")
     nameless, roles = coded.dropped["nameless"], " or ".join(coded.ids)
     if not table.is_typed and nameless > max(2, coded.n_rows / 4):
         raise DataError(

@@ -25,7 +25,7 @@ def check_marks(coded: Coded, scale: tuple[float, float] | None, place: Place) -
                     f"{_cell(place, *found, criterion)} is outside the scale of {scale[0]:g} to {scale[1]:g}. "
                     f"Correct it, widen {flag('scale')}, or if it means 'not rated' give {flag('missing')}."
                 )
-        elif not _is_plainly_fine(coded, criterion) and (usual := _usual_range(coded.whole(), criterion)):
+        elif not _is_plainly_fine(coded, criterion) and (usual := usual_range(coded.whole(), criterion)):
             found = next(_outside(coded, criterion, *reach(*usual)))
             raise DataError(
                 f"{_cell(place, *found, criterion)} is far outside the marks of the other raters, {usual[0]:g} to "
@@ -70,7 +70,7 @@ def _ranges(part: Part, criterion: int) -> tuple[Floats, Floats, Ints]:
     return low[n > 0], high[n > 0], n[n > 0]
 
 
-def _usual_range(part: Part, criterion: int) -> tuple[float, float] | None:
+def usual_range(part: Part, criterion: int) -> tuple[float, float] | None:
     """The range of all the other raters, if some rater has a mark out of its reach."""
     low, high, n = _ranges(part, criterion)
     if len(n) <= LEAST_RATERS:

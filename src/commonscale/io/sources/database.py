@@ -1,5 +1,6 @@
 """A table or a query in SQLite or PostgreSQL, streamed in batches."""
 
+import sqlite3
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
@@ -8,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from commonscale.core.errors import DataError, OptionError
+from commonscale.core.errors import OptionError
 from commonscale.core.options import Options
 from commonscale.core.words import flag, listing, quoted
 from commonscale.io.connection import Database, identifier, table_identifier
@@ -34,21 +35,15 @@ def open_database(url: str, options: Options, resources: ExitStack) -> Table:
         described, sample = cursor.description, cursor.fetchall()
     headers = [column[0] for column in described]
     name = f"{database.name}, {f'table {quoted(options.table)}' if options.table else 'the query'}"
-    if not sample:
-        raise DataError(f"{name} holds no ratings: it is empty.")
 
     def read(wanted: Sequence[int], numeric: Collection[int]) -> Iterator[Task]:
         columns = ", ".join(
             identifier(headers[at]) + "::int" * (at in numeric and described[at][1] == _POSTGRES_BOOLEAN)
             for at in wanted
         )
-        select = f"SELECT {columns} FROM {source}"
-        if database.path:
-            frames = _fetch(connection, select, [at in numeric for at in wanted])
-        else:
-            frames = _copy(connection, select, [_POSTGRES_TYPES.get(described[at][1], pl.String) for at in wanted])
+        dtypes = [_POSTGRES_TYPES.get(described[at][1], pl.String) for at in wanted]
         with database.errors():
-            yield from tasks_of(frames)
+            yield from tasks_of(fetch(connection, f"SELECT {columns} FROM {source}", dtypes))
 
     def peek(at: int) -> pl.Series:
         return pl.Series([None if row[at] is None else str(row[at]) for row in sample], dtype=pl.String)
@@ -64,11 +59,17 @@ def _tables(database: Database, connection: Any) -> list[str]:
     return sorted(name for (name,) in connection.execute(query))
 
 
-def _fetch(connection: Any, select: str, is_numeric: list[bool]) -> Iterator[pl.DataFrame]:
+def fetch(connection: Any, select: str, dtypes: list[Any]) -> Iterator[pl.DataFrame]:
+    """A query's rows in batches. In SQLite the values decide the types."""
+    is_sqlite = isinstance(connection, sqlite3.Connection)
+    return _from_cursor(connection, select, len(dtypes)) if is_sqlite else _copy(connection, select, dtypes)
+
+
+def _from_cursor(connection: Any, select: str, width: int) -> Iterator[pl.DataFrame]:
     cursor = connection.execute(select)
     for rows in iter(partial(cursor.fetchmany, FETCH_ROWS), []):
         cells = list(chain.from_iterable(rows))
-        yield pl.DataFrame({str(at): _series(cells[at :: len(is_numeric)]) for at in range(len(is_numeric))})
+        yield pl.DataFrame({str(at): _series(cells[at::width]) for at in range(width)})
 
 
 def _series(values: list[Any]) -> pl.Series:

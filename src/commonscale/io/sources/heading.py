@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 import polars as pl
 
-from commonscale.core.errors import DataError
+from commonscale.core.errors import DataError, NoRatings
 from commonscale.core.options import Options
 from commonscale.core.words import count, flag, quoted
 from commonscale.io.names import is_row_number, role_of
@@ -44,7 +44,7 @@ def find_heading(rows: list[list[str]], name: str, options: Options) -> Heading:
     rows = [[cell.strip(" \t\r\n\xa0\ufeff") for cell in row] for row in rows]
     filled = [at for at, row in enumerate(rows) if any(row)]
     if not filled:
-        raise DataError(f"{name} holds no ratings: it is empty.")
+        raise NoRatings(f"{name} holds no ratings: it is empty.")
     width = max(len(rows[at]) for at in filled)
     if options.columns is not None:
         names = options.columns.split(",") if isinstance(options.columns, str) else list(options.columns)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from commonscale.core.errors import DataError
+from commonscale.core.errors import DataError, NoRatings
 from commonscale.core.options import Options
 from commonscale.io.sources.frames import polars_errors
 from commonscale.io.sources.streams import BLOCK, MB, Stream, count_lines, not_utf8
@@ -70,7 +70,7 @@ def _first_records(start: bytes, name: str) -> list[dict[str, Any]]:
             raise DataError(f"{name} holds other things than objects. {_SHAPE}")
         records.append(record)
     if not records:
-        raise DataError(f"{name} holds no ratings: it is empty.")
+        raise NoRatings(f"{name} holds no ratings: it is empty.")
     return records
 
 

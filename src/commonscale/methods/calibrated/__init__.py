@@ -8,7 +8,6 @@ from commonscale.core.arrays import Floats
 from commonscale.core.engine import Engine
 from commonscale.core.fit import Converted, Fit, contribution
 from commonscale.core.options import Options
-from commonscale.core.passes import sum_by_item
 from commonscale.core.ratings import Ratings
 from commonscale.core.shard import Shard
 from commonscale.core.tally import Extent
@@ -16,7 +15,7 @@ from commonscale.methods import mean
 from commonscale.methods.calibrated.doubt import error_variance
 from commonscale.methods.calibrated.items import prior_by_company, shrink
 from commonscale.methods.calibrated.level import Model, noise_variance
-from commonscale.methods.calibrated.raters import Calibrate, Yardstick, measure
+from commonscale.methods.calibrated.raters import Calibrate, Yardstick, batch_sums, company_of, measure
 from commonscale.methods.calibrated.settle import settle
 from commonscale.methods.calibrated.shape import Shape, Shaped
 
@@ -44,22 +43,19 @@ def _with_raters(ratings: Ratings, shape: Shape, shaped: Engine[Shaped]) -> Fit:
     # Weighing by ratings keeps a few one-time raters from moving the level of every score.
     level = swept.leniency_by_rating / tally.n_ratings
     average, precision = beliefs.average + level, beliefs.precision
-    batches, shares = shaped.total(_batches, yardstick)[:, ::-1].T
-    company = (batches - shares * yardstick.items[:, 3]) / precision
-    prior_mean, prior_variance = prior_by_company(
+    company = company_of(shaped.total(_batches, yardstick), precision, yardstick)
+    prior = prior_by_company(
         average, precision, company, beliefs.quality_variance, tally.variance / 3, 1 - beliefs.mixing
     )
-    rule = Calibrate(shape, yardstick, level + swept.leniency / tally.n_raters)
+    rule = Calibrate(shape, yardstick, level + swept.leniency / tally.n_raters, prior)
     sums = np.column_stack([precision, precision * average])
-    found = Fit(rule, sums, prior_mean, 1 / prior_variance, usual_weight=1 / yardstick.noise_variance)
+    found = Fit(rule, sums, prior.mean(company), 1 / prior.variance, usual_weight=1 / yardstick.noise_variance)
     variance = error_variance(shaped, yardstick, found, ratings.groups, beliefs.mixing)
     return replace(found, variance=variance, converged=converged)
 
 
 def _batches(shaped: Shaped, yardstick: Yardstick) -> Floats:
-    """Per item: its weight in its raters' batches, and the weighted sum of those batches."""
-    shard, raters = shaped.shard, measure(shaped, yardstick)
-    return sum_by_item(shard, np.zeros(len(shard.mark)), raters.weight / shard.n, -raters.batch)
+    return batch_sums(shaped.shard, measure(shaped, yardstick))
 
 
 @dataclass(frozen=True)

@@ -27,22 +27,34 @@ def shrink(average: Floats, precision: Floats, prior_variance: float, first_gues
     return Shrunk(centre, centre + offset, variance, float(((offset**2).sum() + first_guess) / (known.sum() + 1)))
 
 
+class Prior(NamedTuple):
+    """An item's quality is expected to be `intercept + slope * company`."""
+
+    intercept: float
+    slope: float
+    variance: float
+
+    def mean(self, company: Floats) -> Floats:
+        return self.intercept + self.slope * company
+
+
 def prior_by_company(
     average: Floats, precision: Floats, company: Floats, prior_variance: float, first_guess: float, unevenness: float
-) -> tuple[Floats, float]:
-    """Each item's prior mean, and the variance around it, given how good its raters' other items were.
+) -> Prior:
+    """What to expect of an item, given how good its raters' other items were.
 
     Where batches were dealt unevenly, the rest of a batch says what to expect of an item. The slope is fitted, and
     then scaled by `unevenness`, as items of one rater also share the error in that rater's leniency.
     """
 
-    def step(log_variance: Floats) -> tuple[Floats, tuple[Floats, float]]:
+    def step(log_variance: Floats) -> tuple[Floats, Prior]:
         variance = first_guess * float(np.exp(log_variance[0]))
         weight = 1 / (variance + 1 / precision)
-        lead = company - np.average(company, weights=weight)
+        usual = float(np.average(company, weights=weight))
+        lead = company - usual
         slope = (weight * lead * (average - average.mean())).sum() / ((weight * lead**2).sum() + 1e-9)
-        foreseen = unevenness * min(max(slope, 0), STEEPEST) * lead
-        shrunk = shrink(average - foreseen, precision, variance, first_guess)
-        return np.log([shrunk.prior_variance / first_guess]), (shrunk.centre + foreseen, variance)
+        slope = unevenness * min(max(slope, 0), STEEPEST)
+        shrunk = shrink(average - slope * lead, precision, variance, first_guess)
+        return np.log([shrunk.prior_variance / first_guess]), Prior(shrunk.centre - slope * usual, slope, variance)
 
     return settle(step, np.log([prior_variance / first_guess]), 1e-5)[0]

@@ -1,15 +1,16 @@
 """Each rater's leniency and precision, from their own ratings and the present view of the items."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from commonscale.core.arrays import Floats, Ints
+from commonscale.core.arrays import Floats, Ints, ratio
 from commonscale.core.fit import Converted
 from commonscale.core.kernel import kernel
 from commonscale.core.passes import sum_by_item, sum_by_rater
 from commonscale.core.shard import Shard
+from commonscale.methods.calibrated.items import Prior
 from commonscale.methods.calibrated.shape import Shape, Shaped
 
 NOISE_PRIOR = 10  # a rater's noise is taken to be the usual one, with the force of so many ratings
@@ -87,6 +88,16 @@ def sweep(shaped: Shaped, yardstick: Yardstick) -> Sweep:
     return Sweep(sums, *(float(term.sum()) for term in terms))
 
 
+def batch_sums(shard: Shard, raters: Raters) -> Floats:
+    """Per item: its weight in its raters' batches, and the weighted sum of those batches."""
+    return sum_by_item(shard, np.zeros(len(shard.mark)), raters.weight / shard.n, -raters.batch)
+
+
+def company_of(batches: Floats, precision: Floats, yardstick: Yardstick) -> Floats:
+    """Per item: how good its raters' other items are, from the `batch_sums`."""
+    return ratio(batches[:, 1] - batches[:, 0] * yardstick.items[:, 3], precision)
+
+
 @dataclass(frozen=True)
 class Calibrate:
     """The fitted rule."""
@@ -95,8 +106,19 @@ class Calibrate:
     yardstick: Yardstick
     level: float
     """The leniency of the average rater, whose scale the scores are on."""
+    prior: Prior
 
     def __call__(self, shard: Shard) -> Converted:
+        return self.measured(shard)[0]
+
+    def measured(self, shard: Shard) -> tuple[Converted, Raters]:
         shaped = self.shape(shard)
         raters = measure(shaped, self.yardstick)
-        return Converted(shaped.value, raters.weight, raters.leniency - self.level)
+        return Converted(shaped.value, raters.weight, raters.leniency - self.level), raters
+
+    def among(self, codes: Ints, n_items: int) -> "Calibrate":
+        """For more items, among which the fitted ones have these codes. Only the prior is known of the others."""
+        centre = self.yardstick.items[:, 0].mean()
+        table = np.tile([centre, self.prior.variance, centre, 0], (n_items, 1))
+        table[codes] = self.yardstick.items
+        return replace(self, yardstick=self.yardstick._replace(items=table))

@@ -1,0 +1,1 @@
+"""Scores that stay current as ratings arrive: in a process, or beside a database."""

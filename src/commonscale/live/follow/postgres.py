@@ -1,0 +1,141 @@
+"""The follower's SQL for PostgreSQL."""
+
+from functools import cached_property
+from hashlib import sha256
+from typing import Any
+
+import polars as pl
+
+from commonscale.io.connection import Database, identifier, table_identifier
+from commonscale.live.follow.site import SCORE_COLUMNS, Columns, Log, Site
+
+_TYPED = ", ".join(f"{name} {'bigint' if kind is int else 'double precision'}" for name, kind in SCORE_COLUMNS.items())
+
+_LOGGER = """
+BEGIN
+    IF TG_OP = 'INSERT' THEN
+        INSERT INTO {log} VALUES (NEW.{rater}::text);
+    ELSIF TG_OP = 'TRUNCATE' THEN
+        INSERT INTO {log} VALUES (NULL, true);
+    ELSE
+        INSERT INTO {log} VALUES (OLD.{rater}::text);
+        IF TG_OP = 'UPDATE' AND NEW.{rater}::text IS DISTINCT FROM OLD.{rater}::text THEN
+            INSERT INTO {log} VALUES (NEW.{rater}::text);
+        END IF;
+    END IF;
+    RETURN NULL;
+END
+"""
+
+
+class Postgres(Site):
+    # Writers would queue behind a wait for a lock.
+    begin_writing = "BEGIN; SET LOCAL lock_timeout = '5s'"
+
+    def __init__(self, database: Database, connection: Any, table: str, into: str, columns: Columns) -> None:
+        connection.execute("SET idle_in_transaction_session_timeout = 0; SET extra_float_digits = 3; SET jit = off")
+        schema, name = _locate(connection, table)
+        super().__init__(database, connection, f"{schema}.{name}", into, columns)
+        self.source = f"{identifier(schema)}.{identifier(name)}"
+        schema, name = _locate(connection, into)
+        self.target = f"{identifier(schema)}.{identifier(name)}"
+        self.log = f"{identifier(schema)}.{identifier(self.name_of('log', name))}"
+        self._triggers = [self.name_of(part, name) for part in ("change", "truncate")]
+
+    def begin(self, *, following: bool) -> None:
+        # TRUNCATE shows in older snapshots too, so it must be kept out before the snapshot is taken.
+        lock = f"; LOCK TABLE {self.source} IN ACCESS SHARE MODE" * following
+        self.connection.execute(f"BEGIN ISOLATION LEVEL REPEATABLE READ{lock}")
+
+    def read_log(self) -> Log:
+        rows = self.connection.execute(f"SELECT rater, truncated FROM {self.log}").fetchall()
+        return Log([rater for rater, truncated in rows if not truncated], any(truncated for _, truncated in rows))
+
+    def commit(self, changed: pl.DataFrame, gone: pl.Series, *, clear_log: bool) -> None:
+        cursor, kind = self.database.driver.RawCursor(self.connection), self._types[self.columns.item]
+        if len(gone):
+            cursor.execute(
+                f"DELETE FROM {self.target} WHERE item IN (SELECT unnest($1::text[])::{kind})", [gone.to_list()]
+            )
+        if len(changed):
+            rows = f"json_to_recordset($1::json) AS new(item text, {_TYPED})"
+            select = f"SELECT item::{kind}, {', '.join(SCORE_COLUMNS)} FROM {rows}"
+            cursor.execute(f"INSERT INTO {self.target} {select} {self.upsert_clause()}", [changed.write_json()])
+        if clear_log:  # the snapshot sees exactly the rows that were read, in whatever order they were committed
+            cursor.execute(f"DELETE FROM {self.log}")
+        cursor.execute("COMMIT")
+
+    def create_target(self) -> list[str]:
+        columns = f"item {self._types[self.columns.item]} PRIMARY KEY, {_TYPED}"
+        return [
+            f"CREATE TABLE {self.target} ({columns}) WITH (fillfactor = 40)",  # room to update rows in place
+            f"COMMENT ON TABLE {self.target} IS {self._literal(self.marker())}",
+        ]
+
+    @staticmethod
+    def is_passing(error: Exception) -> bool:
+        from psycopg import InterfaceError, OperationalError
+
+        return isinstance(error, OperationalError | InterfaceError)
+
+    def _create_log(self) -> list[str]:
+        body = _LOGGER.format(log=self.log, rater=identifier(self.columns.rater))
+        quote = "$body$" if "$body" not in body else f"$body{sha256(body.encode()).hexdigest()}$"
+        change, truncate = map(identifier, self._triggers)
+        return [
+            f"CREATE TABLE {self.log} (rater text, truncated boolean NOT NULL DEFAULT false)",
+            f"COMMENT ON TABLE {self.log} IS {self._literal(self.marker(rater=self.columns.rater))}",
+            # It runs with its owner's rights, so that writers need none on the log.
+            f"CREATE FUNCTION {self.log}() RETURNS trigger LANGUAGE plpgsql\n"
+            f"SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS {quote}{body}{quote}",
+            f"REVOKE ALL ON FUNCTION {self.log}() FROM PUBLIC",
+            f"CREATE TRIGGER {change} AFTER INSERT OR UPDATE OR DELETE ON {self.source}\n"
+            f"FOR EACH ROW EXECUTE FUNCTION {self.log}()",
+            f"CREATE TRIGGER {truncate} AFTER TRUNCATE ON {self.source} EXECUTE FUNCTION {self.log}()",
+        ]
+
+    def _drop_log(self) -> list[str]:
+        return [f"DROP FUNCTION IF EXISTS {self.log}() CASCADE", f"DROP TABLE IF EXISTS {self.log}"]
+
+    def _comment(self, table: str) -> str | None:
+        query = "SELECT coalesce(obj_description(oid, 'pg_class'), '') FROM pg_class WHERE oid = to_regclass(%s)"
+        return next((comment for (comment,) in self.connection.execute(query, [table])), None)
+
+    def _has_triggers(self) -> bool:
+        query = (
+            "SELECT count(*) FROM pg_trigger WHERE tgrelid = to_regclass(%s) AND tgname = ANY(%s) AND tgenabled <> 'D'"
+        )
+        return int(self.connection.execute(query, [self.source, self._triggers]).fetchone()[0]) == len(self._triggers)
+
+    def _try_lock(self) -> bool:
+        key = int.from_bytes(sha256(self.log.encode()).digest()[:8], signed=True)
+        return bool(self.connection.execute("SELECT pg_try_advisory_lock(%s::bigint)", [key]).fetchone()[0])
+
+    def _as_key(self, column: str) -> str:
+        return f"{identifier(column)}::text"
+
+    def _select_ratings(self, only_logged: bool) -> str:
+        rater, item, rating = self.columns
+        mark = identifier(rating) + "::int" * (self._types[rating] == "boolean")
+        logged = f"SELECT log.rater::{self._types[rater]} FROM {self.log} AS log WHERE log.rater IS NOT NULL"
+        where = f" WHERE {identifier(rater)} IN ({logged})" * only_logged
+        return f"SELECT {self._as_key(rater)}, {self._as_key(item)}, {mark} FROM {self.source}{where}"
+
+    @cached_property
+    def _types(self) -> dict[str, str]:
+        query = "SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = %s::regclass"
+        return dict(self.connection.execute(query, [self.source]).fetchall())
+
+    def _literal(self, text: str) -> str:
+        return str(self.connection.execute("SELECT quote_literal(%s::text)", [text]).fetchone()[0])
+
+
+def _locate(connection: Any, name: str) -> tuple[str, str]:
+    """The schema and the name of a table, or those that it would get."""
+    quoted = table_identifier(connection, name)
+    query = """SELECT nspname, relname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+        WHERE pg_class.oid = to_regclass(%s)"""
+    if found := connection.execute(query, [quoted]).fetchone():
+        return found[0], found[1]
+    schema, dot, table = name.partition(".")
+    return (schema, table) if dot else (connection.execute("SELECT current_schema()").fetchone()[0] or "public", name)

@@ -1,0 +1,156 @@
+"""The follower's SQL for SQLite."""
+
+import re
+import sqlite3
+from collections.abc import Iterator
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from commonscale.io.connection import Database, identifier
+from commonscale.live.follow.site import SCHEMA, SCORE_COLUMNS, Columns, Log, Site
+
+_TYPED = ", ".join(f"{name} {'INTEGER' if kind is int else 'REAL'}" for name, kind in SCORE_COLUMNS.items())
+_EVENTS = {"insert": ["NEW"], "update": ["OLD", "NEW"], "delete": ["OLD"]}
+_DISPLACING = ("insert", "update")
+
+
+class SQLite(Site):
+    begin_writing = "BEGIN IMMEDIATE"
+
+    def __init__(self, database: Database, connection: Any, table: str, into: str, columns: Columns) -> None:
+        super().__init__(database, connection, table.lower(), into, columns)  # SQLite ignores the case of names
+        self.source, self.target, self.log = map(identifier, (table, into, self.name_of("log", into)))
+        self.lock_path = Path(
+            f"{database.path and database.path.resolve()}-follower-{sha256(into.lower().encode()).hexdigest()[:8]}"
+        )
+        self._lock: sqlite3.Connection | None = None
+        self._last_read = 0
+
+    def begin(self, *, following: bool) -> None:
+        self.connection.execute("BEGIN")
+
+    def read_log(self) -> Log:
+        rows = self.connection.execute(f"SELECT id, {self._as_key('rater')} FROM {self.log} ORDER BY id").fetchall()
+        self._last_read = rows[-1][0] if rows else 0  # there is one writer at a time, so later rows have higher ids
+        return Log([rater for _, rater in rows], is_truncated=False)
+
+    def commit(self, changed: pl.DataFrame, gone: pl.Series, *, clear_log: bool) -> None:
+        execute, many = self.connection.execute, self.connection.executemany
+        execute("COMMIT")  # a reader cannot become a writer once others have written
+        execute(self.begin_writing)
+        self.has_target()
+        many(f"DELETE FROM {self.target} WHERE item = ?", [(_value(key),) for key in gone])
+        rows = zip(map(_value, changed["item"]), *(changed[name].to_list() for name in SCORE_COLUMNS), strict=True)
+        many(f"INSERT INTO {self.target} VALUES ({', '.join('?' * len(SCHEMA))}) {self.upsert_clause()}", rows)
+        if clear_log:
+            execute(f"DELETE FROM {self.log} WHERE id <= ?", [self._last_read])
+        execute("COMMIT")
+
+    def create_target(self) -> list[str]:
+        query = "SELECT type FROM pragma_table_xinfo(?) WHERE name = ?"
+        (declared,) = self.connection.execute(query, [self._table_name, self.columns.item]).fetchone()
+        # The same affinity lets a join use the index. INTEGER would make the id a row number, which takes no text.
+        kind = (
+            "INT" if "INT" in declared.upper() else "TEXT" if re.search("CHAR|CLOB|TEXT", declared.upper()) else "BLOB"
+        )
+        return [f"CREATE TABLE {self.target} (/* {self.marker()} */ item {kind} PRIMARY KEY, {_TYPED})"]
+
+    def close(self) -> None:
+        super().close()
+        if self._lock:
+            self._lock.close()
+
+    @staticmethod
+    def is_passing(error: Exception) -> bool:
+        return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED"))
+
+    def _create_log(self) -> list[str]:
+        marker, rater = self.marker(rater=self.columns.rater), identifier(self.columns.rater)
+        statements, into_log = (
+            [f"CREATE TABLE {self.log} (/* {marker} */ id INTEGER PRIMARY KEY, rater)"],
+            f"INSERT INTO {self.log} (rater)",
+        )
+        for event, rows in _EVENTS.items():
+            select = " UNION ".join(f"SELECT {row}.{rater}" for row in rows)
+            statements.append(self._trigger(event, f"AFTER {event.upper()}", f"{into_log} {select};"))
+        # OR REPLACE deletes the rows in its way without firing a trigger.
+        if displaced := "".join(f"{into_log} SELECT {rater} FROM {self.source} WHERE {key};" for key in self._keys()):
+            statements += [
+                self._trigger(f"before_{event}", f"BEFORE {event.upper()}", displaced) for event in _DISPLACING
+            ]
+        return statements
+
+    def _trigger(self, part: str, when: str, body: str) -> str:
+        return f"CREATE TRIGGER {identifier(self.name_of(part, self.into))} {when} ON {self.source}\nBEGIN {body} END"
+
+    def _keys(self) -> Iterator[str]:
+        """The conditions that find the rows of other raters which share a unique key with a new row."""
+        query = """
+            SELECT list.name, info.name, info.coll
+            FROM pragma_index_list(:table) AS list, pragma_index_xinfo(list.name) AS info
+            WHERE list."unique" AND info.key
+            UNION ALL SELECT '', name, 'BINARY' FROM pragma_table_info(:table) WHERE pk AND upper(type) = 'INTEGER'
+                AND NOT EXISTS (SELECT 1 FROM pragma_index_list(:table) WHERE origin = 'pk')"""
+        keys: dict[str, dict[str | None, str]] = {}
+        for index, column, collation in self.connection.execute(query, {"table": self._table_name}):
+            keys.setdefault(index, {})[column] = collation
+        for key in keys.values():
+            if None not in key and self.columns.rater not in key:  # None stands for an expression
+                names = [(identifier(str(name)), identifier(collation)) for name, collation in key.items()]
+                yield " AND ".join(f"{name} = NEW.{name} COLLATE {collation}" for name, collation in names)
+
+    def _drop_log(self) -> list[str]:
+        names = (self.name_of(part, self.into) for part in [*_EVENTS, *(f"before_{event}" for event in _DISPLACING)])
+        return [*(f"DROP TRIGGER IF EXISTS {identifier(name)}" for name in names), f"DROP TABLE IF EXISTS {self.log}"]
+
+    def _comment(self, table: str) -> str | None:
+        query = "SELECT coalesce(sql, '') FROM sqlite_master WHERE name = ? COLLATE NOCASE AND type <> 'trigger'"
+        for (sql,) in self.connection.execute(query, [_unquoted(table)]):
+            found = re.match(r'CREATE TABLE "(?:[^"]|"")*" \(/\* (.*?) \*/', sql)
+            return found[1] if found else ""
+        return None
+
+    def _has_triggers(self) -> bool:
+        query = "SELECT lower(name) FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE"
+        present = {name.lower() for (name,) in self.connection.execute(query, [self._table_name])}
+        return present >= {self.name_of(event, self.into).lower() for event in _EVENTS}
+
+    def _try_lock(self) -> bool:
+        """An empty database beside the real one serves as a lock that ends with its process, on any system."""
+        self._lock = self._lock or sqlite3.connect(self.lock_path, timeout=0, isolation_level=None)
+        try:
+            self._lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:
+            if not self.is_passing(error):
+                raise
+            return False
+        return True
+
+    def _as_key(self, column: str) -> str:
+        return f"CASE WHEN {identifier(column)} <> '' THEN quote({identifier(column)}) END"
+
+    def _select_ratings(self, only_logged: bool) -> str:
+        rater, item, rating = self.columns
+        where = f" WHERE {identifier(rater)} IN (SELECT rater FROM {self.log})" * only_logged
+        mark = f"iif(typeof({identifier(rating)}) = 'blob', 'a blob', {identifier(rating)})"
+        return f"SELECT {self._as_key(rater)}, {self._as_key(item)}, {mark} FROM {self.source}{where}"
+
+    @property
+    def _table_name(self) -> str:
+        return _unquoted(self.source)
+
+
+def _unquoted(name: str) -> str:
+    return name[1:-1].replace('""', '"')
+
+
+def _value(literal: str) -> object:
+    """The reverse of SQLite's `quote`."""
+    if literal[0] == "'":
+        return literal[1:-1].replace("''", "'")
+    if literal[0] == "X":
+        return bytes.fromhex(literal[2:-1])
+    return int(literal) if literal.lstrip("-").isdigit() else float(literal)
