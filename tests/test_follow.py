@@ -163,7 +163,7 @@ def test_a_table_of_someone_else_is_left_alone(site):
 def test_lost_triggers_stop_the_follower(site):
     site.command("--install")
     follower = site.start()
-    site.sql("DROP TRIGGER commonscale_item_scores_" + ("update" if site.is_sqlite else "change ON reviews"))
+    site.sql("DROP TRIGGER commonscale_item_scores_update" + " ON reviews" * (not site.is_sqlite))
     assert follower.wait(20) == 2
     assert "--install" in site.output.read_text()
 
@@ -205,6 +205,26 @@ def test_only_changed_rows_are_written_and_late_commits_count(site, postgres_ser
         site.eventually(lambda: 9002 in site.scores())
     site.becomes_a_batch_fit(method="mean")
     assert site.sql("SELECT item, xmin::text FROM item_scores WHERE item < 9000") == before
+
+
+@only_postgres
+def test_writes_to_a_partition_arrive(site):
+    site.sql(
+        "DROP TABLE reviews; CREATE TABLE reviews (user_id int, movie_id int, stars real) PARTITION BY LIST (stars)"
+    )
+    site.sql(
+        "CREATE TABLE fives PARTITION OF reviews FOR VALUES IN (5); CREATE TABLE rest PARTITION OF reviews DEFAULT"
+    )
+    site.fill()
+    site.command("--install")
+    site.start()
+    for statement in (
+        "INSERT INTO fives VALUES (1, 9001, 5)",
+        "UPDATE rest SET user_id = 9001 WHERE user_id = 2",
+        "DELETE FROM rest WHERE user_id = 3",
+    ):
+        site.sql(statement)
+        site.becomes_a_batch_fit()
 
 
 def test_writers_kills_and_a_restart(site, request):

@@ -11,17 +11,21 @@ from commonscale.live.follow.site import SCORE_COLUMNS, Columns, Log, Site
 
 _TYPED = ", ".join(f"{name} {'bigint' if kind is int else 'double precision'}" for name, kind in SCORE_COLUMNS.items())
 
+_EVENTS = {
+    "insert": "NEW TABLE AS new_rows",
+    "update": "OLD TABLE AS old_rows NEW TABLE AS new_rows",
+    "delete": "OLD TABLE AS old_rows",
+}
 _LOGGER = """
 BEGIN
     IF TG_OP = 'INSERT' THEN
-        INSERT INTO {log} VALUES (NEW.{rater}::text);
-    ELSIF TG_OP = 'TRUNCATE' THEN
-        INSERT INTO {log} VALUES (NULL, true);
+        INSERT INTO {log} {new};
+    ELSIF TG_OP = 'UPDATE' THEN
+        INSERT INTO {log} {old} UNION ALL ({new} EXCEPT {old});
+    ELSIF TG_OP = 'DELETE' THEN
+        INSERT INTO {log} {old};
     ELSE
-        INSERT INTO {log} VALUES (OLD.{rater}::text);
-        IF TG_OP = 'UPDATE' AND NEW.{rater}::text IS DISTINCT FROM OLD.{rater}::text THEN
-            INSERT INTO {log} VALUES (NEW.{rater}::text);
-        END IF;
+        INSERT INTO {log} VALUES (NULL, true);
     END IF;
     RETURN NULL;
 END
@@ -40,7 +44,7 @@ class Postgres(Site):
         schema, name = _locate(connection, into)
         self.target = f"{identifier(schema)}.{identifier(name)}"
         self.log = f"{identifier(schema)}.{identifier(self.name_of('log', name))}"
-        self._triggers = [self.name_of(part, name) for part in ("change", "truncate")]
+        self._triggers = {event: self.name_of(event, name) for event in (*_EVENTS, "truncate")}
 
     def begin(self, *, following: bool) -> None:
         # TRUNCATE shows in older snapshots too, so it must be kept out before the snapshot is taken.
@@ -79,9 +83,18 @@ class Postgres(Site):
         return isinstance(error, OperationalError | InterfaceError)
 
     def _create_log(self) -> list[str]:
-        body = _LOGGER.format(log=self.log, rater=identifier(self.columns.rater))
+        # A trigger for each statement costs less, but misses what is written through a parent or a partition.
+        family = "SELECT 1 FROM pg_inherits WHERE oid IN (inhrelid, inhparent)"
+        query = f"SELECT relkind = 'p' OR EXISTS ({family}) FROM pg_class WHERE oid = %s::regclass"
+        (by_row,) = self.connection.execute(query, [self.source]).fetchone()
+        select = {
+            row: f'SELECT {row}.{identifier(self.columns.rater)}::text COLLATE "C"'
+            + f" FROM {row}_rows AS {row}" * (not by_row)
+            for row in ("old", "new")
+        }
+        body = "\n#variable_conflict use_column" + _LOGGER.format(log=self.log, **select)
+        scopes = {event: "FOR EACH ROW" if by_row else f"REFERENCING {rows}" for event, rows in _EVENTS.items()}
         quote = "$body$" if "$body" not in body else f"$body{sha256(body.encode()).hexdigest()}$"
-        change, truncate = map(identifier, self._triggers)
         return [
             f"CREATE TABLE {self.log} (rater text, truncated boolean NOT NULL DEFAULT false)",
             f"COMMENT ON TABLE {self.log} IS {self._literal(self.marker(rater=self.columns.rater))}",
@@ -89,9 +102,11 @@ class Postgres(Site):
             f"CREATE FUNCTION {self.log}() RETURNS trigger LANGUAGE plpgsql\n"
             f"SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS {quote}{body}{quote}",
             f"REVOKE ALL ON FUNCTION {self.log}() FROM PUBLIC",
-            f"CREATE TRIGGER {change} AFTER INSERT OR UPDATE OR DELETE ON {self.source}\n"
-            f"FOR EACH ROW EXECUTE FUNCTION {self.log}()",
-            f"CREATE TRIGGER {truncate} AFTER TRUNCATE ON {self.source} EXECUTE FUNCTION {self.log}()",
+            *(
+                f"CREATE TRIGGER {identifier(name)} AFTER {event.upper()} ON {self.source}\n"
+                f"{scopes.get(event, 'FOR EACH STATEMENT')} EXECUTE FUNCTION {self.log}()"
+                for event, name in self._triggers.items()
+            ),
         ]
 
     def _drop_log(self) -> list[str]:
@@ -105,7 +120,9 @@ class Postgres(Site):
         query = (
             "SELECT count(*) FROM pg_trigger WHERE tgrelid = to_regclass(%s) AND tgname = ANY(%s) AND tgenabled <> 'D'"
         )
-        return int(self.connection.execute(query, [self.source, self._triggers]).fetchone()[0]) == len(self._triggers)
+        return int(self.connection.execute(query, [self.source, [*self._triggers.values()]]).fetchone()[0]) == len(
+            self._triggers
+        )
 
     def _try_lock(self) -> bool:
         key = int.from_bytes(sha256(self.log.encode()).digest()[:8], signed=True)
