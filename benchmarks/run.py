@@ -7,6 +7,7 @@ import sys
 
 import accuracy
 import analyses
+import cluster
 import following
 import live
 import paths
@@ -27,6 +28,7 @@ BENCHMARKS = {
     "peers": peers.against_peers,
     "live": live.on_ten_million,
     "follow": following.on_one_million,
+    "spark": cluster.against_spark_sql,
     "coverage": accuracy.coverage,
 }
 

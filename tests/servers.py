@@ -1,9 +1,10 @@
-"""A PostgreSQL server and a browser of our own, for the tests and the benchmarks."""
+"""A PostgreSQL server, a browser and a Spark cluster of our own, for the tests and the benchmarks."""
 
 import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 from contextlib import contextmanager
 from glob import glob
@@ -55,3 +56,27 @@ def running_chromium():
 
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-background-networking"])
+
+
+@contextmanager
+def running_spark(master, **settings):
+    """On loopback, with this Python on the executors."""
+    import pyspark
+    from pyspark.sql import SparkSession
+
+    os.environ.update(
+        SPARK_LOCAL_IP="127.0.0.1",
+        PYSPARK_PYTHON=sys.executable,
+        SPARK_HOME=pyspark.__path__[0],
+        SPARK_SCALA_VERSION="2.13",
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        usual = {
+            "driver.host": "127.0.0.1",
+            "ui.enabled": "false",
+            "ui.showConsoleProgress": "false",
+            "sql.warehouse.dir": folder,
+        }
+        config = {f"spark.{name}": value for name, value in (usual | settings).items()}
+        with SparkSession.builder.master(master).config(map=config).getOrCreate() as session:
+            yield session

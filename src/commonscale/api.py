@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -16,6 +17,7 @@ from commonscale.core.options import Options, require_count
 from commonscale.core.progress import track
 from commonscale.core.words import flag
 from commonscale.io.read import read
+from commonscale.io.sources.frames import library_of
 from commonscale.methods import Scored
 from commonscale.result import Result
 
@@ -44,9 +46,15 @@ def lists_options(*, but: tuple[str, ...] = ()) -> Callable[[F], F]:
 def score(source: Any, **options: Any) -> Result:
     """Rank the items in a file, a database URL, a frame, an array or a sparse matrix. Bad data raises `DataError`."""
     settings = Options(**options)
-    reading = read(source, settings)
-    groups = track(reading.groups, "Scoring groups") if len(reading.groups) > 1 else reading.groups
-    fits = [Scored.of(ratings, settings) for ratings in groups]
+    with ExitStack() as cached:
+        if library_of(source) == "pyspark":
+            from commonscale.io.cluster import read_cluster
+
+            reading = read_cluster(source, settings, cached)
+        else:
+            reading = read(source, settings)
+        groups = track(reading.groups, "Scoring groups") if len(reading.groups) > 1 else reading.groups
+        fits = [Scored.of(ratings, settings) for ratings in groups]
     if not all(scored.fit.converged for scored in fits):
         warnings.warn(NOT_CONVERGED, ConvergenceWarning, stacklevel=2)
     return Result(reading, settings, list(map(Findings, fits)))

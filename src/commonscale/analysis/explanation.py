@@ -37,6 +37,7 @@ def unknown(ids: pl.Series, wanted: Any, role: str) -> DataError:
 
 def explanation(scored: Scored, code: int) -> pl.DataFrame:
     """The column `contribution` adds up to the score."""
+    scored.ratings.require_local("An explanation", "Filter result.adjusted() for the item.")
     rows = rating_parts(scored, partial(_rows_of, code=code)).sort("share", "rater", descending=[True, False])
     rest = other_parts(scored, np.array([code]))
     return pl.concat([rows.drop("item"), rest.drop("item")], how="diagonal").select(COLUMNS)

@@ -48,6 +48,7 @@ def _repeated(shard: Shard, times: Ints) -> Shard | None:
 def rater_codes(ratings: Ratings, purpose: str) -> tuple[Ints, int]:
     """The codes in use, and how many exist. In order of the ids, so that the order of rows changes no draw."""
     ratings.require_raters(purpose)
+    ratings.require_local(purpose)
     assert ratings.rater_ids is not None
     is_used = np.zeros(len(ratings.rater_ids), bool)
     is_used[ratings.engine.total(_codes)] = True

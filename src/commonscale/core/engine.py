@@ -1,7 +1,7 @@
 """What a method may ask of the place where the shards live."""
 
 from collections.abc import Callable
-from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar
+from typing import Any, ClassVar, Concatenate, ParamSpec, Protocol, Self, TypeVar
 
 import polars as pl
 
@@ -12,6 +12,8 @@ S_co = TypeVar("S_co", covariant=True)
 
 class Engine(Protocol[S_co]):
     """Maps pure functions over shards. Further arguments go to every call unchanged."""
+
+    is_local: ClassVar[bool]
 
     def total(self, part: Callable[Concatenate[S_co, P], R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         """The sum, by `add`, of what `part` returns for each shard."""

@@ -10,7 +10,7 @@ import polars as pl
 
 from commonscale.core.arrays import Ints
 from commonscale.core.engine import Engine
-from commonscale.core.errors import DataError
+from commonscale.core.errors import DataError, OptionError
 from commonscale.core.links import linked_groups
 from commonscale.core.shard import Shard
 from commonscale.core.subsets import item_counts, keep_items, take_raters, without_unrated
@@ -26,7 +26,8 @@ class Ratings:
     item_ids: pl.Series
     """By code. Every item has a rating."""
     rater_ids: pl.Series | None
-    """By code. None where the data names no raters: the shards' raters are then arbitrary blocks of rows."""
+    """By code. Empty on a cluster, where the shards hold the ids. None where the data names no raters: the shards'
+    raters are then arbitrary blocks of rows."""
     notes: tuple[str, ...] = ()
 
     @cached_property
@@ -50,6 +51,12 @@ class Ratings:
                 f"{purpose} needs to know who gave each rating, and no rater column was found. "
                 f"Name it with {flag('rater')}."
             )
+
+    def require_local(
+        self, purpose: str, advice: str = "Score a sample of the raters on one machine for that."
+    ) -> None:
+        if not self.engine.is_local:
+            raise OptionError(f"{purpose} is not possible on Spark, as it would bring raters to the driver. {advice}")
 
     def subset(self, engine: Engine[Shard]) -> tuple["Ratings", Ints]:
         """The ratings in shards derived from these, and the codes that their items have here."""

@@ -37,6 +37,13 @@ class Jumps:
     def table(self) -> Floats:
         return self.amounts if self.places is None else np.bincount(self.places, self.amounts, self.sizes.sum())  # type: ignore[return-value]
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """On its way to another machine, a table that is mostly empty is listed again."""
+        if self.places is None and 2 * np.count_nonzero(self.amounts) < len(self.amounts):
+            used = np.flatnonzero(self.amounts)
+            return Jumps, (self.sizes, self.amounts[used], used)
+        return Jumps, (self.sizes, self.amounts, self.places)
+
     def __add__(self, other: "Jumps") -> "Jumps":
         table = self.table
         if other.places is None:

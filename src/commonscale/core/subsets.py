@@ -27,8 +27,7 @@ def keep_items(shard: Shard, keep: Mask) -> Shard | None:
     uses = np.diff(starts_of(kept.astype(np.int64))[shard.first_row])
     used = uses > 0
     n_marks = np.add.reduceat(used.astype(np.int64), shard.first_mark[:-1])
-    left = n_marks > 0
-    if not left.any():
+    if not len(left := np.flatnonzero(n_marks)):
         return None
     first_mark, first_row = starts_of(n_marks[left]), starts_of(uses[used])
     return Shard(shard.rater[left], first_mark, shard.mark[used], first_row, shard.item[kept], shard.n_items)

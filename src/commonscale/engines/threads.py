@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import reduce
 from itertools import chain, islice
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+from typing import Any, ClassVar, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -47,6 +47,8 @@ def drained(values: list[S]) -> Iterator[S]:
 
 
 class Threads(Generic[S]):
+    is_local: ClassVar[bool] = True
+
     def __init__(self, shards: Iterable[S | None]) -> None:
         self.shards = [shard for shard in shards if shard is not None]
 

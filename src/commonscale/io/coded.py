@@ -10,7 +10,7 @@ import polars as pl
 from commonscale.core.arrays import Codes, Floats, Ints, Mask
 from commonscale.core.grouping import group_by
 from commonscale.io.entries import Entries
-from commonscale.io.ids import Coder
+from commonscale.io.ids import Coder, Keyed
 from commonscale.io.table import Numbers, pick
 
 
@@ -54,6 +54,18 @@ class Coded:
         coded.ids = {role: coder.ids.rechunk() for role, coder in coders.items()}
         return coded
 
+    @classmethod
+    def joined(cls, pieces: Iterable["Coded"]) -> "Coded":
+        """Pieces that were each coded on their own."""
+        whole, coders = cls([], {}), defaultdict[str, Coder](Coder)
+        for piece in pieces:
+            for role, ids in piece.ids.items():
+                piece.recode(role, coders[role].code(Keyed.of(ids)), ids)
+            whole.parts += piece.parts
+            whole.dropped += piece.dropped
+        whole.ids = {role: coder.ids.rechunk() for role, coder in coders.items()}
+        return whole
+
     @property
     def n_rows(self) -> int:
         return sum(len(part.numbers) for part in self.parts)
@@ -89,6 +101,19 @@ class Coded:
         for code in self.ids["group"].arg_sort():
             part, ids = whole.take(order[starts[code] : starts[code + 1]].astype(np.int64)), {}
             for role, codes in part.codes.items():
-                used, local = np.unique(codes, return_inverse=True)
-                part.codes[role], ids[role] = local.astype(np.uint32), self.ids[role].gather(used)
+                used, part.codes[role] = _renumbered(codes, len(self.ids[role]))
+                ids[role] = self.ids[role].gather(used)
             yield Coded([part], ids)
+
+
+def _renumbered(codes: Codes, n_codes: int) -> tuple[Ints, Codes]:
+    """The codes in use, and each one's place among those, in the narrowest type."""
+    if n_codes > 200 * len(codes):
+        distinct, places = np.unique(codes, return_inverse=True)
+        return distinct.astype(np.int64), places.astype(np.min_scalar_type(len(distinct)))
+    is_used = np.zeros(n_codes, bool)
+    is_used[codes] = True
+    used = np.flatnonzero(is_used)
+    place = np.empty(n_codes, np.min_scalar_type(len(used)))
+    place[used] = np.arange(len(used))
+    return used, place.take(codes)

@@ -39,7 +39,7 @@ def with_id_parts(export: Export, joined: pl.Series, ids: pl.Series) -> Export:
     """Also puts the columns that make up each item's id at the end of a table."""
 
     def add_parts(frame: pl.DataFrame) -> Any:
-        if "item" in frame.columns:
+        if isinstance(frame, pl.DataFrame) and "item" in frame.columns:
             parts = ids.struct.unnest().rename(lambda name: f"item_{name}" if name in frame.columns else name)
             frame = frame.join(parts.with_columns(item=joined), on="item", how="left", maintain_order="left")
         return export(frame)

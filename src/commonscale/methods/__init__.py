@@ -1,6 +1,6 @@
 """The scoring methods. Each has a `fit` that maps pure functions over the shards and adds the results."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from commonscale.core.fit import Fit
@@ -30,7 +30,10 @@ class Scored:
 
     @classmethod
     def of(cls, ratings: Ratings, options: Options) -> "Scored":
-        return cls(ratings, options, FITTERS[options.method](ratings, options))
+        fit = FITTERS[options.method](ratings, options)
+        if options.rescale:  # now, while the shards are at hand
+            fit = replace(fit, consensus=rating_estimator.consensus_of(ratings, options))
+        return cls(ratings, options, fit)
 
     @cached_property
     def consensus(self) -> Scale:

@@ -53,6 +53,7 @@ def write_page(
     compare: bool,
 ) -> None:
     real, options = findings[:MOST_GROUPS], findings[0].scored.options
+    real[0].scored.ratings.require_local("A report")
     groups = [None] if reading.group_ids is None else reading.group_ids
     sections = []
     for number, found in enumerate(track(anonymised(real) if anonymous else real, "Writing the report")):

@@ -66,21 +66,24 @@ class View:
     @cached_property
     def busiest(self) -> list["Portrait"]:
         """The raters with the most ratings."""
-        ratings = self.scored.ratings
-        ratings.require_raters("A plot of personal scales")
-        sizes = ratings.engine.table(_sizes, ratings.rater_ids)
+        sizes = self._sizes()
         return self._portraits(sizes.top_k(self.most_raters, by=["n", "rater"], reverse=[False, True])["code"])
 
     def portrait(self, rater: Any = None) -> "Portrait":
         """Of that rater, or of the one with the most ratings."""
         if rater is None:
             return replace(self, most_raters=1).busiest[0]
-        ratings = self.scored.ratings
-        ratings.require_raters("A plot of a rater")
-        present = ratings.engine.table(_sizes, ratings.rater_ids)
+        present = self._sizes()
         if (row := code_of(present["rater"], rater)) is None:
             raise unknown(present["rater"], rater, "rater")
         return self._portraits(present["code"][row : row + 1])[0]
+
+    def _sizes(self) -> pl.DataFrame:
+        ratings = self.scored.ratings
+        ratings.require_raters("A plot of raters")
+        ratings.require_local("A plot of raters")
+        sizes: pl.DataFrame = ratings.engine.table(_sizes, ratings.rater_ids)
+        return sizes
 
     def _portraits(self, codes: pl.Series) -> list["Portrait"]:
         ratings, tables = self.scored.ratings, Tables.of(self.scored)

@@ -21,7 +21,7 @@ _OPTIONS_OF = {
     "a workbook": {"sheet", "columns", "header"},
     "a database": {"table", "query"},
 }
-_SOURCE_OPTIONS = set.union(*_OPTIONS_OF.values())
+SOURCE_OPTIONS = set.union(*_OPTIONS_OF.values())
 _NOT_READ = {
     (".pkl", ".pickle"): "Pickles are never loaded, as they can run code. Save the table as Parquet or CSV.",
     (".xls", ".xlsb", ".ods", ".numbers"): "Save it as .xlsx or CSV first.",
@@ -44,7 +44,7 @@ def open_table(source: Any, options: Options, resources: ExitStack) -> tuple[Tab
     """The table, and the options with whatever the source itself settles. `resources` closes what was opened."""
 
     def allow(kind: str) -> None:
-        options.refuse(*_SOURCE_OPTIONS - _OPTIONS_OF.get(kind, set()), because=f"to {kind}")
+        options.refuse(*SOURCE_OPTIONS - _OPTIONS_OF.get(kind, set()), because=f"to {kind}")
 
     if matrices.is_matrix(source):
         allow("a matrix")

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from commonscale.core.errors import DataError
+from commonscale.core.errors import DataError, OptionError
 from commonscale.core.words import printable, quoted
 from commonscale.io.table import BATCH_ROWS, SAMPLE_ROWS, Batch, Table, Task, slices, tasks_of
 
@@ -22,6 +22,8 @@ def library_of(source: Any) -> str:
 
 
 def open_frame(source: Any) -> Table:
+    if library_of(source) == "pyspark":
+        raise OptionError("Only `score` runs on Spark. For this, bring a sample of the raters over with toArrow().")
     if library_of(source) == "pandas" and hasattr(source, "columns"):
         return _open_pandas(with_index(source))
     if isinstance(source, pl.LazyFrame):

@@ -1,0 +1,91 @@
+"""Shards on a Spark cluster. Each is one row of a data frame, so that no batch can split it."""
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial, reduce
+from typing import Any, ClassVar, Concatenate, Generic, ParamSpec, Self, TypeVar
+
+import polars as pl
+import pyarrow as pa
+
+from commonscale.core.engine import add
+
+P = ParamSpec("P")
+R = TypeVar("R")
+S = TypeVar("S")
+
+CARGO = "key int, cargo binary"
+FAN_IN = 16  # the most partial sums that the driver, or one task, receives
+
+
+def loaded(batches: Iterable[pa.RecordBatch]) -> Iterator[Any]:
+    return (pickle.loads(cargo.as_buffer()) for batch in batches for cargo in batch["cargo"])
+
+
+def stowed(cargoes: Iterable[tuple[int, Any]]) -> pa.RecordBatch:
+    """Keys and objects as rows of `CARGO`."""
+    keys, objects = zip(*cargoes, strict=True)
+    columns = pa.array(keys, pa.int32()), pa.array([pickle.dumps(each, 5) for each in objects], pa.binary())
+    return pa.record_batch(list(columns), ["key", "cargo"])
+
+
+class Cluster(Generic[S]):
+    is_local: ClassVar[bool] = False
+
+    def __init__(self, frame: Any, n_partitions: int, sample: Any = None) -> None:
+        """`sample` is a made-up shard, by which the driver finds the columns of a table."""
+        self.frame, self.n_partitions, self.sample, self._users = frame, n_partitions, sample, 0
+
+    def __enter__(self) -> Self:
+        if not self._users:
+            self.frame.persist()
+        self._users += 1
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._users -= 1
+        if not self._users:
+            self.frame.unpersist(blocking=True)
+
+    def total(self, part: Callable[Concatenate[S, P], R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        sums = self.frame.mapInArrow(partial(_sum, lambda shard: part(shard, *args, **kwargs)), CARGO)
+        n_sums = self.n_partitions
+        while n_sums > FAN_IN:
+            n_sums = -(-n_sums // FAN_IN)
+            sums = sums.repartition(n_sums).mapInArrow(partial(_sum, lambda summand: summand), CARGO)
+        total: R = reduce(add, (pickle.loads(row.cargo) for row in sums.collect()))
+        return total
+
+    def derive(self, make: Callable[Concatenate[S, P], R | None], /, *args: P.args, **kwargs: P.kwargs) -> Any:
+        return self.expand(lambda shards: (make(shard, *args, **kwargs) for shard in shards), self.sample)
+
+    def expand(self, make: Callable[[Iterator[S]], Iterable[Any]], sample: Any = None) -> "Cluster[Any]":
+        """An engine that holds all that `make` gives for each partition."""
+
+        def work(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            return (stowed([(0, made)]) for made in make(loaded(batches)) if made is not None)
+
+        return Cluster(self.frame.mapInArrow(work, CARGO), self.n_partitions, sample)
+
+    def table(self, rows: Callable[Concatenate[S, P], pl.DataFrame], /, *args: P.args, **kwargs: P.kwargs) -> Any:
+        from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+
+        schema = from_arrow_schema(as_arrow(rows(self.sample, *args, **kwargs)).schema)
+        arrow_schema = to_arrow_schema(schema)
+
+        def work(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            for shard in loaded(batches):
+                yield from as_arrow(rows(shard, *args, **kwargs)).cast(arrow_schema).to_batches(1 << 16)
+
+        return self.frame.mapInArrow(work, schema)
+
+
+def as_arrow(frame: pl.DataFrame) -> pa.Table:
+    """In types that Spark has."""
+    return frame.with_columns(pl.col(pl.UInt32).cast(pl.Int64)).to_arrow(compat_level=pl.CompatLevel.oldest())
+
+
+def _sum(part: Callable[[Any], Any], batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    parts = map(part, loaded(batches))
+    for first in parts:  # a partition may be empty
+        yield stowed([(0, reduce(add, parts, first))])

@@ -1,0 +1,137 @@
+"""Spark, with executors in processes of their own."""
+
+import shutil
+
+import numpy as np
+import polars as pl
+import pytest
+from helpers import EXAMPLE, METHODS, frame, need
+from polars.testing import assert_frame_equal
+from servers import running_spark
+
+import commonscale
+from commonscale import DataError, OptionError
+from commonscale.engines import spark as engine
+from commonscale.io import cluster
+
+
+@pytest.fixture(scope="module")
+def spark():
+    need(shutil.which("java"), "Java")
+    settings = {"sql.execution.arrow.maxRecordsPerBatch": "500", "task.maxFailures": "2", "sql.shuffle.partitions": "2"}
+    with running_spark("local-cluster[2,1,1024]", **settings) as session:
+        yield session
+
+
+@pytest.fixture
+def on_spark(spark, monkeypatch):
+    def score(rows, partitions=2, **options):
+        monkeypatch.setattr(cluster, "PARTITION_ROWS", max(1, -(-len(rows) // partitions)))
+        return commonscale.score(spark.createDataFrame(rows.to_arrow()).repartition(3), **options)
+
+    yield score
+    assert spark.sparkContext._jsc.getPersistentRDDs().size() == 0
+
+
+@pytest.fixture(scope="module")
+def site():
+    rows = commonscale.simulate("site", raters=150, items=40).ratings.filter(pl.len().over("rater") > 7)
+    return rows.with_columns(pl.format("ü{}", "rater").alias("rater"), pl.col("item").cast(pl.String).str.zfill(3))
+
+
+def assert_same(distributed, local, by=("item",)):
+    assert type(distributed).__module__.startswith("pyspark")
+    assert_frame_equal(pl.DataFrame(distributed.toArrow()).sort(by), local.sort(by), abs_tol=1e-7, check_dtypes=False)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_gives_the_local_scores(on_spark, site, method):
+    assert_same(on_spark(site, method=method).items, commonscale.score(site, method=method).items)
+
+
+@pytest.mark.parametrize("partitions", [1, 7])
+def test_the_number_of_partitions_changes_nothing(on_spark, site, partitions, monkeypatch):
+    monkeypatch.setattr(engine, "FAN_IN", 3)
+    options = {"method": "rating-estimator", "quantile_method": "hazen"}
+    assert_same(on_spark(site, partitions, **options).items, commonscale.score(site, **options).items)
+
+
+def test_what_can_be_asked_afterwards(on_spark):
+    rows = pl.read_csv(EXAMPLE)
+    rows = pl.concat(
+        [rows, rows.head(2).with_columns(score=3), rows.head(1).with_columns(score=None)], how="vertical_relaxed"
+    )
+    result, local = on_spark(rows, lower_is_better=True), commonscale.score(rows, lower_is_better=True)
+    assert [row.item for row in result.items.collect()] == local.items["item"].to_list()
+    assert_same(result.raters, local.raters, ["rater"])
+    assert_same(result.adjusted(), local.adjusted(), ["rater", "item"])
+    assert [note[:40] for note in result.notes] == [note[:40] for note in local.notes]
+    assert result.agreement().ratings == pytest.approx(local.agreement().ratings)
+    chances = pl.DataFrame(result.chances(cut=3).toArrow())["chance"]
+    assert chances.to_list() == pytest.approx(local.chances(cut=3)["chance"].to_list(), abs=0.05)
+    for question in (lambda: result.explain("Ember"), lambda: result.influence(cut=1), lambda: result.plot("scales")):
+        with pytest.raises(OptionError, match="not possible on Spark"):
+            question()
+
+
+def test_a_rater_with_very_many_ratings(on_spark):
+    rng, n = np.random.default_rng(0), 60_000
+    rater = np.where(np.arange(n) < 50_000, 0, rng.integers(1, 50, n)).astype(np.int32)
+    rows = pl.DataFrame({"rater": rater, "item": rng.integers(0, 40_000, n), "rating": rng.normal(size=n)})
+    options = {"method": "zscore", "rescale": True, "min_item_ratings": 2, "min_rater_ratings": 3}
+    result = on_spark(rows, 3, **options)
+    assert_same(result.items, commonscale.score(rows, **options).items)
+    assert dict(result.raters.dtypes)["rater"] == "int"
+
+
+def test_no_raters_and_items_of_two_columns(on_spark, site):
+    rows = site.select("rating", kind=pl.col("item").str.head(2), number=pl.col("item").str.tail(1))
+    options = {"item": ["kind", "number"], "method": "bayesian"}
+    assert_same(on_spark(rows, **options).items, commonscale.score(rows, **options).items)
+
+
+def test_a_task_that_fails_once(spark, site, tmp_path, monkeypatch):
+    def fail_once(batches):
+        from pyspark import TaskContext
+
+        for number, batch in enumerate(batches):
+            yield batch
+            if number == 0 and TaskContext.get().attemptNumber() == 0:
+                (tmp_path / "failed").touch()
+                raise OSError("a lost disk")
+
+    start = engine.Cluster.__init__
+    monkeypatch.setattr(
+        engine.Cluster,
+        "__init__",
+        lambda self, rows, *more: start(self, rows.mapInArrow(fail_once, engine.CARGO), *more),
+    )
+    result = commonscale.score(spark.createDataFrame(site.to_arrow()), method="rating-estimator")
+    assert (tmp_path / "failed").exists()
+    assert_same(result.items, commonscale.score(site, method="rating-estimator").items)
+
+
+@pytest.mark.parametrize(
+    ("last", "options", "message"),
+    [
+        (("x", "1", np.inf), {}, "column 'rating': inf is infinite"),
+        (("x", "1", 77), {}, "77 is far outside the marks of the other raters"),
+        (("x", "1", 11), {"scale": (1, 10)}, "11 is outside the scale"),
+        (None, {"duplicates": "error"}, "twice"),
+    ],
+)
+def test_bad_data_is_a_data_error(on_spark, site, last, options, message):
+    with pytest.raises(DataError, match=message):
+        on_spark(pl.concat([site, frame([last]) if last else site.head(1)]), **options)
+
+
+def test_what_cannot_work_is_refused(on_spark, spark, site):
+    for options in ({"by": "item"}, {"duplicates": "last"}, {"method": "mean", "bootstrap": 10}):
+        with pytest.raises(OptionError, match="on Spark"):
+            on_spark(site, **options)
+    for function in (commonscale.compare, commonscale.Live):
+        with pytest.raises(OptionError, match="Only `score` runs on Spark"):
+            function(spark.createDataFrame(site.to_arrow()))
+    for empty in (site.clear(), site.with_columns(rating=np.nan)):
+        with pytest.raises(DataError, match="holds no ratings"):
+            on_spark(empty)
