@@ -10,10 +10,11 @@ import commonscale
 PEER_SQL = """
 WITH levels AS (SELECT rater, rating, count(*) AS k FROM ratings GROUP BY rater, rating),
 personal AS (
-    SELECT rater, rating, sum(k) OVER rising / sum(k) OVER (PARTITION BY rater) AS p,
-           coalesce(lead(rating) OVER rising - rating, 0) AS jump,
-           if(row_number() OVER rising = 1, rating, NULL) AS lowest
-    FROM levels WINDOW rising AS (PARTITION BY rater ORDER BY rating)),
+    SELECT rater, rating,
+           sum(k) OVER (PARTITION BY rater ORDER BY rating) / sum(k) OVER (PARTITION BY rater) AS p,
+           coalesce(lead(rating) OVER (PARTITION BY rater ORDER BY rating) - rating, 0) AS jump,
+           if(row_number() OVER (PARTITION BY rater ORDER BY rating) = 1, rating, NULL) AS lowest
+    FROM levels),
 jumps AS (SELECT p, sum(jump) AS jump, sum(lowest) AS lowest, count(lowest) AS raters FROM personal GROUP BY p),
 consensus AS (
     SELECT p, (sum(lowest) OVER () + sum(jump) OVER (ORDER BY p) - jump) / sum(raters) OVER () AS value FROM jumps),

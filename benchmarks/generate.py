@@ -82,9 +82,10 @@ def write(path):
     size, *traits = path.name.partition(".")[0].replace("_", ".").split("-")
     if size == "460M":  # in ten parts, as it would not fit in memory
         path.mkdir()
+        frame = with_traits(site(), traits)
         for part in range(10):
-            frame = site().with_columns(pl.col("rater") + part * RATERS)
-            frame.write_parquet(path / f"{part}.parquet")
+            copy = (pl.col("item") + part) % 10 if "shuffled" in traits else part  # shuffled: a rater is in every part
+            frame.with_columns(pl.col("rater") + copy * RATERS).write_parquet(path / f"{part}.parquet")
         return
     frame = with_traits(shaped(size, traits), traits)
     if "wide" in traits:

@@ -87,6 +87,6 @@ def growth():
 
 def large():
     heading("Parquet, whole process", "s", "peak GB")
-    for name in ("46M-grouped", "460M", "50M-onetime"):
+    for name in ("46M-grouped", "460M-grouped", "46M-shuffled", "460M-shuffled", "50M-onetime"):
         (cost,) = side_by_side([*COMMAND, "score", dataset(f"{name}.parquet"), "-o", DATA / "out.parquet"], repeats=1)
         row(name, cost.seconds, cost.gigabytes)

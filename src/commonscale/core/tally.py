@@ -42,18 +42,27 @@ class Tally:
 
     @classmethod
     def of(cls, engine: Engine[Shard], *, has_raters: bool) -> "Tally":
-        sums, n_raters, sizes, extent = engine.total(_count)
+        sums, n_raters, sizes, extent, moments = engine.total(_count)
         n, total = sums.T.copy()
-        mean = float(total.sum() / n.sum())
-        variance = engine.total(_squares, mean) / float(n.sum()) if extent.width else 0.0
+        mean, variance = moments.mean, moments.squares / moments.n if extent.width else 0.0
         item_mean = np.clip(total / n, extent.low, extent.high)
         return cls(n, item_mean, int(n.sum()), n_raters * has_raters, np.array(sorted(sizes)), extent, mean, variance)
 
 
-def _count(shard: Shard) -> tuple[Floats, int, set[int], Extent]:
-    extent = Extent(float(shard.mark.min()), float(shard.mark.max()))
-    return sum_by_item(shard, shard.mark), len(shard.rater), set(np.flatnonzero(np.bincount(shard.n)).tolist()), extent
+@dataclass(frozen=True)
+class _Moments:
+    n: int
+    mean: float
+    squares: float
+    """Around the mean, which keeps them exact where the ratings are far from 0."""
+
+    def __add__(self, other: "_Moments") -> "_Moments":
+        n, gap = self.n + other.n, other.mean - self.mean
+        return _Moments(n, self.mean + gap * other.n / n, self.squares + other.squares + gap**2 * self.n * other.n / n)
 
 
-def _squares(shard: Shard, centre: float) -> float:
-    return float(((shard.mark - centre) ** 2 * shard.uses).sum())
+def _count(shard: Shard) -> tuple[Floats, int, set[int], Extent, _Moments]:
+    sums, sizes = sum_by_item(shard, shard.mark), set(np.flatnonzero(np.bincount(shard.n)).tolist())
+    mean = float(sums[:, 1].sum()) / len(shard.item)
+    moments = _Moments(len(shard.item), mean, float(((shard.mark - mean) ** 2 * shard.uses).sum()))
+    return sums, len(shard.rater), sizes, Extent(float(shard.mark.min()), float(shard.mark.max())), moments

@@ -14,6 +14,8 @@ P = ParamSpec("P")
 R = TypeVar("R")
 S = TypeVar("S")
 
+Unpack = Callable[[Iterator[Any]], Iterator[Any]]
+
 CARGO = "key int, cargo binary"
 FAN_IN = 16  # the most partial sums that the driver, or one task, receives
 
@@ -32,9 +34,10 @@ def stowed(cargoes: Iterable[tuple[int, Any]]) -> pa.RecordBatch:
 class Cluster(Generic[S]):
     is_local: ClassVar[bool] = False
 
-    def __init__(self, frame: Any, n_partitions: int, sample: Any = None) -> None:
-        """`sample` is a made-up shard, by which the driver finds the columns of a table."""
-        self.frame, self.n_partitions, self.sample, self._users = frame, n_partitions, sample, 0
+    def __init__(self, frame: Any, n_partitions: int, unpack: Unpack = iter, sample: Any = None) -> None:
+        """`unpack` turns a partition's cargo into shards, in each pass. A made-up `sample` shows a table's columns."""
+        self.frame, self.n_partitions, self.unpack, self.sample = frame, n_partitions, unpack, sample
+        self._users = 0
 
     def __enter__(self) -> Self:
         if not self._users:
@@ -48,36 +51,37 @@ class Cluster(Generic[S]):
             self.frame.unpersist(blocking=True)
 
     def total(self, part: Callable[Concatenate[S, P], R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-        sums = self.frame.mapInArrow(partial(_sum, lambda shard: part(shard, *args, **kwargs)), CARGO)
+        sums = self.frame.mapInArrow(partial(_sum, self._mapped(lambda shard: part(shard, *args, **kwargs))), CARGO)
         n_sums = self.n_partitions
         while n_sums > FAN_IN:
             n_sums = -(-n_sums // FAN_IN)
-            sums = sums.repartition(n_sums).mapInArrow(partial(_sum, lambda summand: summand), CARGO)
+            sums = sums.repartition(n_sums).mapInArrow(partial(_sum, iter), CARGO)
         total: R = reduce(add, (pickle.loads(row.cargo) for row in sums.collect()))
         return total
 
     def derive(self, make: Callable[Concatenate[S, P], R | None], /, *args: P.args, **kwargs: P.kwargs) -> Any:
-        return self.expand(lambda shards: (make(shard, *args, **kwargs) for shard in shards), self.sample)
-
-    def expand(self, make: Callable[[Iterator[S]], Iterable[Any]], sample: Any = None) -> "Cluster[Any]":
-        """An engine that holds all that `make` gives for each partition."""
-
-        def work(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            return (stowed([(0, made)]) for made in make(loaded(batches)) if made is not None)
-
-        return Cluster(self.frame.mapInArrow(work, CARGO), self.n_partitions, sample)
+        made = self._mapped(lambda shard: make(shard, *args, **kwargs))
+        return Cluster(self.frame.mapInArrow(partial(restowed, made), CARGO), self.n_partitions, sample=self.sample)
 
     def table(self, rows: Callable[Concatenate[S, P], pl.DataFrame], /, *args: P.args, **kwargs: P.kwargs) -> Any:
         from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
         schema = from_arrow_schema(as_arrow(rows(self.sample, *args, **kwargs)).schema)
         arrow_schema = to_arrow_schema(schema)
+        tables = self._mapped(lambda shard: as_arrow(rows(shard, *args, **kwargs)).cast(arrow_schema))
 
         def work(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            for shard in loaded(batches):
-                yield from as_arrow(rows(shard, *args, **kwargs)).cast(arrow_schema).to_batches(1 << 16)
+            return (batch for table in tables(loaded(batches)) for batch in table.to_batches(1 << 16))
 
         return self.frame.mapInArrow(work, schema)
+
+    def _mapped(self, function: Callable[[S], Any]) -> Unpack:
+        unpack = self.unpack  # `self` cannot travel
+        return lambda cargo: map(function, unpack(cargo))
+
+
+def restowed(make: Unpack, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    return (stowed([(0, made)]) for made in make(loaded(batches)) if made is not None)
 
 
 def as_arrow(frame: pl.DataFrame) -> pa.Table:
@@ -85,7 +89,7 @@ def as_arrow(frame: pl.DataFrame) -> pa.Table:
     return frame.with_columns(pl.col(pl.UInt32).cast(pl.Int64)).to_arrow(compat_level=pl.CompatLevel.oldest())
 
 
-def _sum(part: Callable[[Any], Any], batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    parts = map(part, loaded(batches))
+def _sum(summands: Unpack, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    parts = summands(loaded(batches))
     for first in parts:  # a partition may be empty
         yield stowed([(0, reduce(add, parts, first))])

@@ -12,17 +12,17 @@ from commonscale.core.options import Options
 from commonscale.core.ratings import Ratings
 from commonscale.core.shard import Shard
 from commonscale.core.words import flag
-from commonscale.engines.spark import CARGO, Cluster, as_arrow
+from commonscale.engines.spark import CARGO, Cluster, as_arrow, restowed
 from commonscale.io.assembly import repeats_note
-from commonscale.io.cluster.executors import NAME, deal, gather, recode, table_of
+from commonscale.io.cluster.executors import NAME, Packed, deal, gather, recode, table_of
 from commonscale.io.cluster.survey import Survey
-from commonscale.io.export import joined_ids, with_id_parts
+from commonscale.io.export import Export, joined_ids, with_id_parts
 from commonscale.io.layout import find_layout
 from commonscale.io.read import Reading, dropped_notes, require_ratings
 from commonscale.io.sources import SOURCE_OPTIONS
 from commonscale.io.tidy import near_twins
 
-PARTITION_ROWS = 4_000_000
+PARTITION_ROWS = 12_000_000  # starting a task takes as long as a pass over this many
 
 
 def read_cluster(source: Any, options: Options, cached: ExitStack) -> Reading:
@@ -43,21 +43,23 @@ def read_cluster(source: Any, options: Options, cached: ExitStack) -> Reading:
     pieces = source.select(*(f"c{at}" for at in wanted)).mapInArrow(
         partial(deal, headers, layout, options, n_keys), CARGO
     )
-    dealt = Cluster[Any](pieces.repartition(n_partitions, "key"), n_partitions)
-    with dealt.expand(partial(gather, layout, options)) as packed:
-        survey = packed.total(Survey.of)
-        survey.check(options)
-        require_ratings(survey.coded, NAME, bool(survey.coded.ids))
-        item_ids, rater_ids = survey.coded.ids["item"], survey.rater_ids
-        shards = cached.enter_context(packed.expand(partial(recode, item_ids), _sample(rater_ids, len(item_ids))))
-        export = partial(_to_spark, source.sparkSession)
-        if item_ids.dtype == pl.Struct:
-            export, item_ids = with_id_parts(export, joined := joined_ids(item_ids), item_ids), joined  # type: ignore[assignment]
-        notes = (repeats_note(survey.n_repeats, survey.repeated, options),) if survey.n_repeats else ()
-        ratings = Ratings(shards, item_ids, rater_ids, notes)
-        _ = ratings.tally  # fills the new cache while the old one lasts
+    packed = pieces.repartition(n_partitions, "key").mapInArrow(
+        partial(restowed, partial(gather, layout, options)), CARGO
+    )
+    survey = cached.enter_context(Cluster[Packed](packed, n_partitions)).total(Survey.of)
+    survey.check(options)
+    require_ratings(survey.coded, NAME, bool(survey.coded.ids))
+
+    item_ids, rater_ids = survey.coded.ids["item"], survey.rater_ids
+    shards = Cluster[Shard](packed, n_partitions, partial(recode, item_ids), _sample(rater_ids, len(item_ids)))
+    export: Export = partial(_to_spark, source.sparkSession)
+    if item_ids.dtype == pl.Struct:
+        export, item_ids = with_id_parts(export, joined := joined_ids(item_ids), item_ids), joined
+    notes = (repeats_note(survey.n_repeats, survey.repeated, options),) if survey.n_repeats else ()
+    ratings = Ratings(shards, item_ids, rater_ids, notes)
     ratings = ratings.at_least(options.min_item_ratings, options.min_rater_ratings)
-    cached.enter_context(ratings.engine)
+    if ratings.engine is not shards:
+        cached.enter_context(ratings.engine)
     said = [*layout.notes, *dropped_notes(survey.coded, " or ".join(layout.ids)), *near_twins(survey.coded)]
     return Reading("FILE", [ratings], None, said, export)
 

@@ -109,8 +109,14 @@ def gather(layout: Layout, options: Options, arrivals: Iterator[Any]) -> Iterato
         return
     engine, repeats = shards_of(coded, layout, options)
     repeated, rater_ids = first_repeat(repeats, coded) if len(repeats) else "", coded.ids.pop("rater", None)
+    narrow = np.min_scalar_type(len(coded.ids["item"]))  # every pass moves the shards from Java to Python
     shards = [
-        shard if rater_ids is None else replace(shard, rater=rater_ids.gather(shard.rater)) for shard in engine.shards
+        replace(
+            shard,
+            rater=shard.rater if rater_ids is None else rater_ids.gather(shard.rater),
+            item=shard.item.astype(narrow),
+        )
+        for shard in engine.shards
     ]
     yield Packed(coded, faults, shards, len(repeats), repeated)
 
