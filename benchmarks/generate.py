@@ -46,6 +46,14 @@ def site_marks(rater, item, n_raters, n_items, rng, continuous=False):
     )
 
 
+def mostly_once(n_ratings, n_raters, n_items):
+    """Every rater and item has a rating, and a fifth of the raters give all the others."""
+    rng = np.random.default_rng(0)
+    rater, item = who_rates_what(n_ratings - n_raters, n_raters // 5, n_items, rng)
+    rater, item = np.append(np.arange(n_raters), rater), np.append(np.arange(n_raters) % n_items, item)
+    return site_marks(rater, item, n_raters, n_items, rng).sort("rater")
+
+
 def shaped(size, traits):
     """`size` is like `46M` or `200`. From 1M on, a rater has as many ratings as at the full size."""
     n = int(float(size.replace("M", "e6").replace("k", "e3")))
@@ -53,7 +61,7 @@ def shaped(size, traits):
         rater, item = np.divmod(np.arange(n), 1000)
         return site_marks(rater, item, n // 1000, 1000, np.random.default_rng(0))
     if "onetime" in traits:
-        return site(n, n // 2, n // 10)
+        return mostly_once(n, n // 2, n // 10)
     n_raters, n_items = (n * RATERS // RATINGS, ITEMS) if n >= 1_000_000 else (n // 10, n // 5)
     frame = site(n, n_raters, n_items, continuous="continuous" in traits)
     if "huge" in traits:  # a fifth of the ratings are by one rater, of as many further items

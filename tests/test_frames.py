@@ -1,6 +1,7 @@
 """Frames and matrices: tables come back in the caller's library, and ids keep their type."""
 
 import datetime
+import pickle
 import uuid
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from helpers import by_item, frame, notes, scores
+from helpers import EXAMPLE, by_item, frame, notes, scores
 from scipy import sparse
 
 import commonscale
@@ -126,3 +127,9 @@ def test_a_cell_stored_twice_is_not_summed():
 def test_a_sparse_matrix_is_never_made_dense():
     matrix = sparse.coo_array(([4, 5], ([0, 10**9], [10**9, 1])))
     assert by_item(commonscale.score(matrix, method="mean").items) == {1: 5, 10**9: 4}
+
+
+def test_a_result_can_pass_between_processes():
+    for source in (pd.read_csv(EXAMPLE, dtype={"team": object}), EXAMPLE):
+        result = commonscale.score(source)
+        assert pickle.loads(pickle.dumps(result)).explain("Ember").equals(result.explain("Ember"))

@@ -149,6 +149,7 @@ def test_the_result_is_a_full_one_and_stays():
         lambda live: live.rate("j", "A", None),
         lambda live: live.rate("j", "A", 11),
         lambda live: live.rate(None, "A", 5),
+        lambda live: live.rate("j", pd.NA, 5),
         lambda live: live.update(frame("j,A,1; j,B,11")),
     ],
 )
@@ -170,6 +171,8 @@ def test_a_slip_is_refused_once_the_range_is_known(site):
 def test_what_cannot_be_live_is_refused(options):
     with pytest.raises(OptionError):
         Live(**options)
+    with pytest.raises(OptionError):
+        Live().update(EXAMPLE, **options)
 
 
 def test_ids_keep_their_type_while_they_can():

@@ -18,7 +18,7 @@ from commonscale.report.kinds import PICTURES
 _OF_METHODS = (*NOT_FOR_COMPARE, "quantile_method", "prior_mean", "prior_weight", "seed")
 
 
-@click.command()
+@click.command(short_help="Say how alike the raters' scales and opinions are.")
 @flags.source_argument
 @flags.output_flag()
 @flags.option_flags(but=_OF_METHODS)
@@ -38,7 +38,7 @@ def agreement(source: str, output: Path | None, **options: Any) -> None:
     tell(notes)
 
 
-@click.command()
+@click.command(short_help="Test all methods on your data.")
 @flags.source_argument
 @click.option("--folds", type=int, default=5, metavar="N", help="Hold out each of N parts of the raters. Default: 5.")
 @click.option("--in-sample", is_flag=True, help="Judge the top lists by the raters who made them, as Raban does.")
@@ -63,7 +63,7 @@ def compare(source: str, output: Path | None, top_ten: Path | None, **options: A
     tell(found.notes)
 
 
-@click.command()
+@click.command(short_help="Invent ratings with a known truth.")
 @click.option("--design", type=click.Choice(list(DESIGNS)), default="panel", help="What to imitate. Default: panel.")
 @click.option("--raters", type=int, metavar="N", help="How many raters.")
 @click.option("--items", type=int, metavar="N", help="How many items.")

@@ -11,11 +11,10 @@ from commonscale.cli import flags
 from commonscale.cli.progress import end_progress
 from commonscale.cli.show import tell
 from commonscale.core.errors import OptionError
-from commonscale.core.options import Options
+from commonscale.core.options import SCORING_OPTIONS, Options
 from commonscale.core.words import printable
 
-_OPTIONS = {"method", "quantile_method", "prior_mean", "prior_weight", "rescale", "lower_is_better", "confidence_level"}
-_OPTIONS |= {"rater", "item", "rating", "scale", "missing"}
+_OPTIONS = SCORING_OPTIONS | {"rater", "item", "rating", "scale", "missing"}
 
 
 @click.command()

@@ -45,7 +45,7 @@ def score(source: str, top: int | None, cut: int | None, output: Path | None, **
     tell(notes)
 
 
-@click.command()
+@click.command(short_help="Describe each rater.")
 @flags.source_argument
 @click.option("--marks", is_flag=True, help="Give a row for each mark of each rater, with what it means.")
 @flags.top_flag
@@ -86,7 +86,7 @@ def _meanings(result: commonscale.Result, keys: list[str]) -> pl.DataFrame | Non
     return marks.group_by(keys).agg(meaning.alias("mark→consensus"))
 
 
-@click.command()
+@click.command(short_help="Take one item's score apart.")
 @flags.source_argument
 @click.argument("name", metavar="ITEM")
 @flags.top_flag

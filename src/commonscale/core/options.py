@@ -13,6 +13,15 @@ from commonscale.core.words import flag, listing, quoted
 
 T = TypeVar("T")
 METHODS = ("calibrated", "rating-estimator", "bayesian", "mean", "zscore", "p910")
+SCORING_OPTIONS = {
+    "method",
+    "quantile_method",
+    "prior_mean",
+    "prior_weight",
+    "rescale",
+    "lower_is_better",
+    "confidence_level",
+}
 
 
 def _option(default: T, kind: type | tuple[str, ...], about: str, **more: Any) -> T:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from operator import methodcaller
 from typing import Any
 
 import polars as pl
@@ -20,13 +21,13 @@ def exporter(source: Any, table: Table, layout: Layout) -> Export:
         return partial(_to_pandas, {role: _pandas_restorer(frame.iloc[:, at]) for role, at in positions.items()})
     if library_of(source) == "pyarrow":
         return partial(_to_arrow, {role: source.schema.types[at] for role, at in positions.items()})
-    return lambda frame: frame
+    return _as_it_is
 
 
 def plain_exporter(source: Any) -> Export:
     """For tables whose ids may have outgrown the types that they had in the source."""
     exports: dict[str, Export] = {"pandas": pl.DataFrame.to_pandas, "pyarrow": pl.DataFrame.to_arrow}
-    return exports.get(library_of(source), lambda frame: frame)
+    return exports.get(library_of(source), _as_it_is)
 
 
 def joined_ids(ids: pl.Series) -> pl.Series:
@@ -37,22 +38,28 @@ def joined_ids(ids: pl.Series) -> pl.Series:
 
 def with_id_parts(export: Export, joined: pl.Series, ids: pl.Series) -> Export:
     """Also puts the columns that make up each item's id at the end of a table."""
+    return partial(_add_parts, export, joined, ids)
 
-    def add_parts(frame: pl.DataFrame) -> Any:
-        if isinstance(frame, pl.DataFrame) and "item" in frame.columns:
-            parts = ids.struct.unnest().rename(lambda name: f"item_{name}" if name in frame.columns else name)
-            frame = frame.join(parts.with_columns(item=joined), on="item", how="left", maintain_order="left")
-        return export(frame)
 
-    return add_parts
+def _add_parts(export: Export, joined: pl.Series, ids: pl.Series, frame: pl.DataFrame) -> Any:
+    if isinstance(frame, pl.DataFrame) and "item" in frame.columns:
+        parts = ids.struct.unnest().rename(lambda name: f"item_{name}" if name in frame.columns else name)
+        frame = frame.join(parts.with_columns(item=joined), on="item", how="left", maintain_order="left")
+    return export(frame)
+
+
+def _as_it_is(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame
 
 
 def _pandas_restorer(ids: Any) -> Callable[[Any], Any]:
-    dtype = ids.dtype
-    if dtype != "object":
-        return lambda column: column.astype(dtype)
-    objects = {str(value): value for value in ids.dropna().unique()}  # they were read as their text
-    return lambda column: column.astype(object).map(objects).astype(object)
+    if ids.dtype != "object":
+        return methodcaller("astype", ids.dtype)
+    return partial(_as_objects, {str(value): value for value in ids.dropna().unique()})
+
+
+def _as_objects(by_text: dict[str, Any], column: Any) -> Any:
+    return column.astype(object).map(by_text).astype(object)
 
 
 def _to_pandas(restorers: dict[str, Callable[[Any], Any]], frame: pl.DataFrame) -> Any:

@@ -14,7 +14,9 @@ def key_of(value: Any) -> str:
         return value
     if type(value) is int:
         return str(value)
-    if value is None or value != value or value == "":
+    if isinstance(value, tuple):
+        return " / ".join(map(key_of, value))  # as the reader joins the columns of an id
+    if value is None or str(value) == "" or str(value != value) != "False":  # pandas' NA is neither equal nor unequal
         raise DataError("A rater and an item each need an id, and one is blank.")
     is_whole = isinstance(value, Real) and not isinstance(value, bool) and value % 1 == 0
     return str(int(value) if is_whole else value)

@@ -1,15 +1,14 @@
 """`Live`: scores that a program keeps current in its own process."""
 
 from contextlib import suppress
-from dataclasses import replace
 from threading import RLock
 from typing import Any
 
 from commonscale.analysis.explanation import unknown
 from commonscale.analysis.findings import Findings
 from commonscale.api import lists_options
-from commonscale.core.errors import DataError, NoRatings
-from commonscale.core.options import Options, require_count
+from commonscale.core.errors import DataError, NoRatings, OptionError
+from commonscale.core.options import SCORING_OPTIONS, Options, require_count
 from commonscale.core.words import count, flag, quoted
 from commonscale.io.export import plain_exporter
 from commonscale.io.numbers import MarkReader
@@ -72,12 +71,13 @@ class Live:
 
     def update(self, source: Any, **options: Any) -> None:
         """Rate many, in the order of the rows. `options` say how to read them. If one is bad, none is taken."""
+        for name in options.keys() & {*NOT_FOR_LIVE, *SCORING_OPTIONS}:
+            raise OptionError(f"{flag(name)} does not apply to an update.")
         lasting = {name: value for name, value in self._options.given().items() if name in _LASTING}
         with self._lock:
             defaults: dict[str, Any] = {"duplicates": "last", "scale": self._board.allowed}
             batch = Options(**defaults | lasting | options)
-            batch.refuse(*NOT_FOR_LIVE, because="to live scores")
-            self._take(source, replace(batch, lower_is_better=self._options.lower_is_better))
+            self._take(source, batch)
 
     def top(self, n: int = 10) -> Any:
         """The first rows of a table like `Result.items`."""

@@ -11,7 +11,7 @@ import polars as pl
 
 from commonscale.core.errors import DataError, OptionError
 from commonscale.core.options import Options
-from commonscale.core.words import flag, quoted
+from commonscale.core.words import flag, printable, quoted
 from commonscale.io.connection import Database
 from commonscale.io.layout import find_layout
 from commonscale.io.sources.database import fetch, open_database
@@ -77,10 +77,12 @@ class Site(ABC):
         if (comment := self._comment(table)) is None:
             return None
         if not (found := re.fullmatch(r'commonscale (\{"format": \d+, .*\})', comment)):
-            raise DataError(f"{quoted(table)} was not made by commonscale, so it is left alone. Choose another --into.")
+            raise DataError(
+                f"{printable(table)} was not made by commonscale, so it is left alone. Choose another --into."
+            )
         marker: dict[str, Any] = json.loads(found[1])
         if marker["format"] > FORMAT:
-            raise DataError(f"{quoted(table)} was made by a later version of commonscale. Upgrade this one.")
+            raise DataError(f"{printable(table)} was made by a later version of commonscale. Upgrade this one.")
         return marker
 
     def has_target(self) -> bool:
