@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from commonscale.io.layout import Layout
-from commonscale.io.sources.frames import library_of, with_index
+from commonscale.io.sources.frames import library_of, pandas_column
 from commonscale.io.table import Table
 
 Export = Callable[[pl.DataFrame], Any]
@@ -17,8 +17,9 @@ Export = Callable[[pl.DataFrame], Any]
 def exporter(source: Any, table: Table, layout: Layout) -> Export:
     positions = {role: columns[0] for role, columns in layout.ids.items() if len(columns) == 1}
     if library_of(source) == "pandas":
-        frame = with_index(source)
-        return partial(_to_pandas, {role: _pandas_restorer(frame.iloc[:, at]) for role, at in positions.items()})
+        return partial(
+            _to_pandas, {role: _pandas_restorer(pandas_column(source, at)) for role, at in positions.items()}
+        )
     if library_of(source) == "pyarrow":
         return partial(_to_arrow, {role: source.schema.types[at] for role, at in positions.items()})
     return _as_it_is

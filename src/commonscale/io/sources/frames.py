@@ -25,7 +25,7 @@ def open_frame(source: Any) -> Table:
     if library_of(source) == "pyspark":
         raise OptionError("Only `score` runs on Spark. For this, bring a sample of the raters over with toArrow().")
     if library_of(source) == "pandas" and hasattr(source, "columns"):
-        return _open_pandas(with_index(source))
+        return _open_pandas(source)
     if isinstance(source, pl.LazyFrame):
         return _open_lazy(source, _NAME)
     if not isinstance(source, pl.DataFrame | dict) and not hasattr(source, "__arrow_c_stream__"):
@@ -74,23 +74,25 @@ def polars_errors(name: str) -> Iterator[None]:
         raise DataError(f"Cannot read {name}: {printable(str(error).strip().splitlines()[0][:200])}") from error
 
 
-def with_index(frame: Any) -> Any:
-    """A pandas frame with its index as columns in front. One without a name gets a blank header, as in a file."""
-    names = ["" if name is None or name in frame.columns else name for name in frame.index.names]
-    return frame.reset_index(names=names, allow_duplicates=True)
+def pandas_column(frame: Any, at: int) -> Any:
+    """The levels of the index count as the first columns."""
+    n_levels = frame.index.nlevels
+    return frame.index.get_level_values(at).to_series() if at < n_levels else frame.iloc[:, at - n_levels]
 
 
 def _open_pandas(frame: Any) -> Table:
     def parse(start: int, wanted: Sequence[int], rows: int = BATCH_ROWS) -> Batch:
         part = frame.iloc[start : start + rows]
-        return Batch([_from_pandas(part.iloc[:, at]) for at in wanted], range(start, start + len(part)))
+        return Batch([_from_pandas(pandas_column(part, at)) for at in wanted], range(start, start + len(part)))
 
     def read(wanted: Sequence[int], _numeric: Collection[int]) -> Iterator[Task]:
         return (partial(parse, start, wanted) for start in range(0, len(frame), BATCH_ROWS))
 
-    headers = [str(label) for label in frame.columns]
+    # An index without a name gets a blank header, as in a file.
+    labels = [*("" if name is None or name in frame.columns else name for name in frame.index.names), *frame.columns]
+    headers = list(map(str, labels))
     table = Table(_NAME, headers, lambda at: parse(0, [at], SAMPLE_ROWS).columns[0], read, first_number=0)
-    return replace(table, labels=list(frame.columns))
+    return replace(table, labels=labels)
 
 
 def _from_pandas(column: Any) -> pl.Series:

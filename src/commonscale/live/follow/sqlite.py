@@ -136,7 +136,12 @@ class SQLite(Site):
         rater, item, rating = self.columns
         where = f" WHERE {identifier(rater)} IN (SELECT rater FROM {self.log})" * only_logged
         mark = f"iif(typeof({identifier(rating)}) = 'blob', 'a blob', {identifier(rating)})"
-        return f"SELECT {self._as_key(rater)}, {self._as_key(item)}, {mark} FROM {self.source}{where}"
+        # An integer is its own key, and is fetched faster as it is.
+        ids = (
+            f"iif(typeof({identifier(name)}) = 'integer', {identifier(name)}, {self._as_key(name)})"
+            for name in (rater, item)
+        )
+        return f"SELECT {', '.join(ids)}, {mark} FROM {self.source}{where}"
 
     @property
     def _table_name(self) -> str:
