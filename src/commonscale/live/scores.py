@@ -33,7 +33,7 @@ class Live:
         self._missing = MarkReader.of(self._options, None).missing_numbers
         self._reading = Reading("FILE", [], None, [], plain_exporter(source))
         if source is not None:
-            self._reading.notes.extend(self._take(source, self._options))
+            self._reading.notes.extend(self._take(source, self._options, is_whole=True))
             self.refresh()
 
     def rate(self, rater: Any, item: Any, rating: float) -> None:
@@ -77,7 +77,7 @@ class Live:
         with self._lock:
             defaults: dict[str, Any] = {"duplicates": "last", "scale": self._board.allowed}
             batch = Options(**defaults | lasting | options)
-            self._take(source, batch)
+            self._take(source, batch, is_whole=False)
 
     def top(self, n: int = 10) -> Any:
         """The first rows of a table like `Result.items`."""
@@ -117,9 +117,9 @@ class Live:
             raise DataError(f"There is no rater {quoted(rater)}.")
         return record
 
-    def _take(self, source: Any, options: Options) -> list[str]:
+    def _take(self, source: Any, options: Options, *, is_whole: bool) -> list[str]:
         try:
-            reading = read(source, options, is_whole=options is self._options)
+            reading = read(source, options, is_whole=is_whole)
         except NoRatings:
             return []
         board = self._board
