@@ -25,6 +25,11 @@ class Extent:
     def width(self) -> float:
         return self.high - self.low
 
+    def signed(self, sign: int) -> tuple[float, float]:
+        """The lower and the higher end, once all values are multiplied by `sign`."""
+        low, high = sorted(sign * end + 0.0 for end in (self.low, self.high))  # adding 0 turns -0.0 into 0.0
+        return low, high
+
 
 @dataclass(frozen=True)
 class Tally:

@@ -27,13 +27,17 @@ MOST_CHANGED = 0.01  # as a share of the ratings, which keeps the cost of refits
 RANGE_KNOWN_FROM = 1000  # ratings
 
 
+def check_options(options: Options) -> None:
+    options.refuse(*NOT_FOR_LIVE, because="to live scores")
+    if options.method not in LIVE_METHODS:
+        raise OptionError(
+            f"Live scores need the method {listing(LIVE_METHODS, last='or')}, not {quoted(options.method)}."
+        )
+
+
 class Board:
     def __init__(self, options: Options) -> None:
-        options.refuse(*NOT_FOR_LIVE, because="to live scores")
-        if options.method not in LIVE_METHODS:
-            raise OptionError(
-                f"Live scores need the method {listing(LIVE_METHODS, last='or')}, not {quoted(options.method)}."
-            )
+        check_options(options)
         self.options = options
         self.records: dict[str, bytes] = {}
         self.item_codes: dict[str, int] = {}
@@ -56,7 +60,7 @@ class Board:
         tally = self._fitted.ratings.tally if self._fitted else None
         if tally is None or tally.n_ratings < RANGE_KNOWN_FROM or not tally.extent.width:
             return -LARGEST, LARGEST
-        return reach(*sorted(self.options.sign * end for end in (tally.extent.low, tally.extent.high)))
+        return reach(*tally.extent.signed(self.options.sign))
 
     def item_code(self, key: str) -> int:
         return self.item_codes.setdefault(key, len(self.item_codes))

@@ -61,14 +61,9 @@ class Running:
         return Scored(replace(self.fitted.ratings, item_ids=item_ids).tallied(tally), options, fit)
 
     def _fit(self, rated: Ints) -> Fit:
-        old, scored = self.fitted.fit, self.fitted
+        old = self.fitted.fit
         assert old.bounds is not None
-        fit = replace(
-            old,
-            sums=self.sums.converted.take(rated, axis=0),
-            bounds=old.bounds + self.sums.extent,
-            consensus=scored.consensus if scored.is_rescaled else None,
-        )
+        fit = replace(old, sums=self.sums.converted.take(rated, axis=0), bounds=old.bounds + self.sums.extent)
         if not isinstance(self.rule, Calibrate) or old.variance is None:
             return replace(fit, variance=None if old.variance is None else np.zeros(len(rated)))
         company = company_of(self.sums.batches, self.sums.converted[:, 0], self.rule.yardstick)

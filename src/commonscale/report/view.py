@@ -44,8 +44,8 @@ class View:
     @cached_property
     def extent(self) -> tuple[float, float]:
         """The lowest and the highest mark."""
-        extent, sign = self.scored.ratings.tally.extent, self.scored.options.sign
-        low, high = sorted(self.scored.options.scale or (sign * extent.low + 0.0, sign * extent.high + 0.0))
+        options = self.scored.options
+        low, high = self.scored.ratings.tally.extent.signed(options.sign) if options.scale is None else options.scale
         return low, high
 
     @cached_property

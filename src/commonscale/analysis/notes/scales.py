@@ -17,7 +17,7 @@ MATTERS = 0.03  # as a share of all ratings
 
 def different_scales(scored: Scored) -> Iterator[str]:
     ratings, sign = scored.ratings, scored.options.sign
-    lowest, highest = sorted((sign * ratings.tally.extent.low, sign * ratings.tally.extent.high))
+    lowest, highest = ratings.tally.extent.signed(sign)
     if lowest < 0 or not (tops := [top for top in USUAL_TOPS if highest > max(1.6 * top, 4)]):
         return
     splits = ratings.engine.total(_splits, ratings.rater_ids, sign, tops)

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from commonscale.core.options import Options
 from commonscale.core.words import count, quoted
 from commonscale.io.connection import Database
-from commonscale.live.board import Board
+from commonscale.live.board import check_options
 from commonscale.live.follow.cycle import Cycle
 from commonscale.live.follow.postgres import Postgres
 from commonscale.live.follow.sieve import Sieve
@@ -24,7 +24,7 @@ say = logging.getLogger("commonscale").warning
 
 class Follower:
     def __init__(self, url: str, into: str, options: Options) -> None:
-        Board(options)  # refuses the options that cannot be kept live
+        check_options(options)
         self.url, self.into, self.options, self.sieve = url, into, options, Sieve(options)
         self.database = Database.at(url)
         self.kind = SQLite if self.database.path else Postgres

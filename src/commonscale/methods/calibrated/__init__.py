@@ -32,7 +32,7 @@ def fit(ratings: Ratings, options: Options) -> Fit:
             shape = shape.fitted_to(blended)
             with blended.derive(shape.widen) as shaped:
                 found = _with_raters(ratings, shape, shaped)
-    bounds = tally.extent if options.scale is None else Extent(*sorted(options.sign * end for end in options.scale))
+    bounds = tally.extent if options.scale is None else Extent(*Extent(*options.scale).signed(options.sign))
     return replace(found, bounds=bounds, resolution=1e-9)
 
 
