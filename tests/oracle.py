@@ -1,10 +1,11 @@
 """The published methods, slowly and in exact fractions, straight from their definitions."""
 
 from collections import defaultdict
+from decimal import Decimal
 from fractions import Fraction as F
 from itertools import pairwise
 from math import ceil, floor
-from statistics import mean
+from statistics import mean, pvariance
 
 POSITIONS = {
     "interpolated_inverted_cdf": (F(0), F(1)),
@@ -65,3 +66,27 @@ def bayesian(rows):
     marks = grouped((item, F(rating)) for _, item, rating in rows)
     prior_mean, prior_weight = mean(map(mean, marks.values())), F(len(rows), len(marks))
     return {item: (prior_weight * prior_mean + sum(own)) / (prior_weight + len(own)) for item, own in marks.items()}
+
+
+def square_root(value):
+    """Return the root of a fraction to 28 digits. This is the only step here that rounds."""
+    return F((Decimal(value.numerator) / value.denominator).sqrt())
+
+
+def zscore(rows):
+    own, everything = grouped((rater, F(rating)) for rater, _, rating in rows), [F(rating) for *_, rating in rows]
+    spread = {rater: square_root(pvariance(marks)) or 1 for rater, marks in own.items()}
+    z = grouped((item, (F(rating) - mean(own[rater])) / spread[rater]) for rater, item, rating in rows)
+    return {item: mean(everything) + square_root(pvariance(everything)) * mean(values) for item, values in z.items()}
+
+
+def agreement(rows):
+    """Return W_scale and W_ratings, which are undefined if no rater's ratings vary."""
+    scales = [sorted(marks) for marks in grouped((rater, F(rating)) for rater, _, rating in rows).values()]
+    cuts = sorted({F(place, len(marks)) for marks in scales for place in range(len(marks) + 1)})
+    steps = [(b - a, mean(step_quantile(marks, b) for marks in scales)) for a, b in pairwise(cuts)]
+    centre = sum(width * level for width, level in steps)
+    consensus_variance = sum(width * (level - centre) ** 2 for width, level in steps)
+    primitive, _ = rating_estimator(rows, "inverted_cdf")
+    personal_variance = mean(map(pvariance, scales))
+    return consensus_variance / personal_variance, pvariance(primitive.values()) / personal_variance

@@ -8,7 +8,7 @@ import numpy as np
 import oracle
 import polars as pl
 import pytest
-from helpers import by_item, frame, scores
+from helpers import ROOT, by_item, frame, scores
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -82,6 +82,39 @@ def test_a_prior_of_ones_own():
     rows = frame("u,A,10; v,A,8; u,B,4")
     assert scores(rows, method="bayesian", prior_mean=5, prior_weight=2) == exactly({"A": 7, "B": 14 / 3})
     assert scores(rows, method="bayesian", prior_mean=5, prior_weight=2, lower_is_better=True)["A"] == 7
+
+
+@pytest.fixture(params=["complete", "gaps", "sparse"])
+def golden(request, both_ways):
+    """The path of some invented ratings, and the values that `golden/remake.py` wrote for them."""
+    path = ROOT / "tests" / "golden" / f"{request.param}.csv"
+    return path, json.loads(path.with_suffix(".json").read_text())
+
+
+@pytest.mark.parametrize("quantile_method", oracle.QUANTILE_METHODS)
+def test_invented_ratings_by_the_rating_estimator(golden, quantile_method):
+    path, expected = golden
+    result = commonscale.score(path, method="rating-estimator", quantile_method=quantile_method)
+    for column in ("primitive", "score"):
+        assert by_item(result.items, column) == exactly(expected["rating-estimator"][quantile_method][column])
+    found = result.agreement()
+    assert {"scale": found.scale, "ratings": found.ratings} == exactly(expected["agreement"])
+
+
+@pytest.mark.parametrize("method", ["bayesian", "zscore"])
+def test_invented_ratings_by_the_baselines(golden, method):
+    path, expected = golden
+    assert scores(path, method=method) == exactly(expected[method])
+
+
+@pytest.mark.filterwarnings("ignore::commonscale.ConvergenceWarning")
+def test_invented_ratings_by_p910_equal_sureal(golden):
+    path, expected = golden
+    result = commonscale.score(path, method="p910")
+    assert by_item(result.items) == exactly(expected["p910"]["score"])
+    # Leniencies are those that the last sweep started from, and sureal's biases those that it ended with.
+    leniency = dict(result.raters.select("rater", "leniency").rows())
+    assert leniency == pytest.approx(expected["p910"]["bias"], abs=1e-6, rel=0)
 
 
 def test_golden_rating_estimator(shared, both_ways):
