@@ -23,7 +23,7 @@ def test_examples_run(page, tmp_path):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     environment |= {"SPARK_LOCAL_IP": "127.0.0.1"}
     for language, code in EXAMPLE.findall(page.read_text()):
-        code = code.replace("uv run pytest", "").replace("uv run ", "")
+        code = re.sub(r"uv run (pytest|--no-dev )?", "", code)
         command = ["bash", "-ec", code] if language == "sh" else [sys.executable, "-c", code]
         done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, f"{code}\n{done.stderr[-2000:]}"
