@@ -12,7 +12,7 @@ import polars as pl
 from harness import COMMAND, DATA, dataset, heading, once, postgres_with, row, timed
 from live import changes
 
-from commonscale.io.connection import Database
+from commonscale.database import Database
 
 PER_SECOND, SECONDS, PER_COMMIT = 2000, 30, 10
 

@@ -2,8 +2,8 @@
 
 from harness import COMMAND, DATA, dataset, heading, job, row, side_by_side, timed
 
-from commonscale.core.options import METHODS
-from commonscale.core.scale import QUANTILE_METHODS
+from commonscale.core.barycenter import QUANTILE_METHODS
+from commonscale.settings import METHODS
 
 CASES = {
     "shuffled": ("shuffled", {}),

@@ -26,7 +26,7 @@ def shared():
 def both_ways(request, monkeypatch):
     limit = 1 << 60 if request.param == "interpreted" else 0
     monkeypatch.setattr(kernel, "LARGE_INPUT", limit)
-    monkeypatch.setattr(kernel, "PATIENCE", limit)
+    monkeypatch.setattr(kernel, "MOST_INTERPRETED_ROWS", limit)
     monkeypatch.setattr(kernel, "_interpreted_rows", 0)
 
 

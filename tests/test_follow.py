@@ -15,7 +15,7 @@ import pytest
 from helpers import COMMAND, by_item, run
 
 import commonscale
-from commonscale.io.connection import Database
+from commonscale.database import Database
 
 SMALL = "(1, 1, 7), (1, 2, 5), (2, 1, 6), (2, 3, 9), (3, 2, 4), (3, 3, 8)"
 INSERT = "INSERT INTO reviews (user_id, movie_id, stars) VALUES"

@@ -13,7 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 import commonscale
 from commonscale import DataError, Live, OptionError
-from commonscale.live import board, records
+from commonscale.live import records, store
 
 ALL = 10**9
 RATER, ITEM, MARK = st.sampled_from("abcde"), st.sampled_from("VWXYZ"), st.integers(0, 20).map(lambda mark: mark / 2)
@@ -26,8 +26,8 @@ def site():
 
 @pytest.fixture
 def refits(monkeypatch):
-    calls, refit = [], board.Board._refit
-    monkeypatch.setattr(board.Board, "_refit", lambda self: calls.append(self.n_ratings) or refit(self))
+    calls, refit = [], store.RatingStore._refit
+    monkeypatch.setattr(store.RatingStore, "_refit", lambda self: calls.append(self.n_ratings) or refit(self))
     return calls
 
 
@@ -39,7 +39,7 @@ def distances(live, rows, method, **options):
     return (ours.sort("item")[column] - full.sort("item")[column]).abs().to_numpy()
 
 
-@pytest.mark.parametrize("method", board.LIVE_METHODS)
+@pytest.mark.parametrize("method", store.LIVE_METHODS)
 @pytest.mark.parametrize("on_a_base", [False, True])
 def test_any_sequence_of_changes(method, on_a_base, site):
     base = site.with_columns(pl.col("rater", "item").cast(pl.String)) if on_a_base else frame([("", "", 0)]).clear()
@@ -104,7 +104,7 @@ def test_replaying_real_ratings_from_empty(shared, name, method, refits):
     assert distances(live, rows, method).max() < 1e-3
 
 
-@pytest.mark.parametrize("method", board.LIVE_METHODS)
+@pytest.mark.parametrize("method", store.LIVE_METHODS)
 def test_ordinary_changes_need_no_refit_and_undo_exactly(site, method, refits):
     live = Live(site, method=method)
     before = live.top(ALL)

@@ -12,7 +12,7 @@ from servers import running_spark
 import commonscale
 from commonscale import DataError, OptionError
 from commonscale.engines import spark as engine
-from commonscale.io import cluster
+from commonscale.reading import spark as cluster
 
 
 @pytest.fixture(scope="module")
@@ -104,7 +104,7 @@ def test_a_task_that_fails_once(spark, site, tmp_path, monkeypatch):
     monkeypatch.setattr(
         engine.Cluster,
         "__init__",
-        lambda self, rows, *more: start(self, rows.mapInArrow(fail_once, engine.CARGO), *more),
+        lambda self, rows, *more: start(self, rows.mapInArrow(fail_once, engine.SCHEMA), *more),
     )
     result = commonscale.score(spark.createDataFrame(site.to_arrow()), method="rating-estimator")
     assert (tmp_path / "failed").exists()

@@ -8,7 +8,7 @@ from helpers import notes, scores
 
 import commonscale
 from commonscale import DataError
-from commonscale.io.sources import delimited
+from commonscale.reading.sources import delimited
 
 CLEAN = "judge,team,score\nAnn,Café,7.5\nAnn,B,4\nBo,Café,9.5\nBo,B,6\n"
 MEANS = {"Café": 8.5, "B": 5}

@@ -13,13 +13,13 @@ from commonscale.analysis.comparison import NOT_FOR_COMPARE, Comparison, compari
 from commonscale.analysis.findings import Findings
 from commonscale.analysis.notes import NOT_CONVERGED
 from commonscale.core.errors import ConvergenceWarning, OptionError
-from commonscale.core.options import Options, require_count
+from commonscale.core.formatting import flag
 from commonscale.core.progress import track
-from commonscale.core.words import flag
-from commonscale.io.read import read
-from commonscale.io.sources.frames import library_of
-from commonscale.methods import Scored
+from commonscale.methods import Fitted
+from commonscale.reading.pipeline import read
+from commonscale.reading.sources.frames import library_of
 from commonscale.result import Result
+from commonscale.settings import Options, require_count
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -48,13 +48,13 @@ def score(source: Any, **options: Any) -> Result:
     settings = Options(**options)
     with ExitStack() as cached:
         if library_of(source) == "pyspark":
-            from commonscale.io.cluster import read_cluster
+            from commonscale.reading.spark import read_cluster
 
             reading = read_cluster(source, settings, cached)
         else:
             reading = read(source, settings)
         groups = track(reading.groups, "Scoring groups") if len(reading.groups) > 1 else reading.groups
-        fits = [Scored.of(ratings, settings) for ratings in groups]
+        fits = [Fitted.of(ratings, settings) for ratings in groups]
     if not all(scored.fit.converged for scored in fits):
         warnings.warn(NOT_CONVERGED, ConvergenceWarning, stacklevel=2)
     return Result(reading, settings, list(map(Findings, fits)))

@@ -15,13 +15,13 @@ from commonscale.analysis.agreement import Agreement, agreement
 from commonscale.analysis.consensus import Consensus
 from commonscale.analysis.findings import Findings
 from commonscale.core.errors import OptionError
-from commonscale.core.options import Options, require_count
-from commonscale.core.words import count, flag, listing, quoted
-from commonscale.io.output import check_suffix
-from commonscale.io.read import Reading
+from commonscale.core.formatting import count, flag, listing, quoted
+from commonscale.reading.pipeline import Reading
 from commonscale.report.kinds import PAGES, PLOTS
 from commonscale.report.notebook import compact_table
 from commonscale.report.view import View
+from commonscale.settings import Options, require_count
+from commonscale.writing.files import check_suffix
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -164,8 +164,8 @@ class Result:
 
     @property
     def _summary(self) -> str:
-        tallies = [found.scored.ratings.tally for found in self._findings]
-        n_items, n_ratings = sum(len(tally.n) for tally in tallies), sum(tally.n_ratings for tally in tallies)
+        tallies = [found.scored.ratings.summary for found in self._findings]
+        n_items, n_ratings = sum(len(summary.n) for summary in tallies), sum(summary.n_ratings for summary in tallies)
         return f"{count(n_items, 'item')} from {count(n_ratings, 'rating')}, by the {self.method} method"
 
     @property

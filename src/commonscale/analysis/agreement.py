@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from math import isnan, nan
 
-from commonscale.core.options import Options
 from commonscale.core.shard import Shard
-from commonscale.methods import Scored
+from commonscale.methods import Fitted
+from commonscale.settings import Options
 
 # Chance alone gives an item with n ratings about 1/n of a rater's variance.
 INFLATED = 0.25
@@ -49,16 +49,16 @@ def _level(value: float, low: float, high: float, words: tuple[str, str, str]) -
     return "" if isnan(value) else words[(value >= low) + (value >= high)]
 
 
-def agreement(scored: Scored) -> Agreement:
-    ratings, tally, published = scored.ratings, scored.ratings.tally, Options(method="rating-estimator")
+def agreement(scored: Fitted) -> Agreement:
+    ratings, summary, published = scored.ratings, scored.ratings.summary, Options(method="rating-estimator")
     ratings.require_raters("Agreement")
-    personal = ratings.engine.total(_personal_variance) / tally.n_raters
+    personal = ratings.engine.total(_personal_variance) / summary.n_raters
     if personal == 0:
         return Agreement(nan, nan, ("Agreement is undefined, as no rater gave two different marks.",))
     if scored.options.method != published.method or scored.consensus.method != "inverted_cdf":
-        scored = Scored.of(ratings, published)
+        scored = Fitted.of(ratings, published)
     scale, opinions = scored.consensus.variance() / personal, float(scored.fit.estimate.var()) / personal
-    if opinions > scale + 1e-9 or (1 / tally.n).mean() > max(INFLATED, opinions / 2):
+    if opinions > scale + 1e-9 or (1 / summary.n).mean() > max(INFLATED, opinions / 2):
         past = ", here even past W_scale" if opinions > scale + 1e-9 else ""
         note = (
             f"Items with few ratings inflate W_ratings{past}, as their scores vary by chance. "

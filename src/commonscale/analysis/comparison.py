@@ -12,11 +12,11 @@ from commonscale.analysis.refits import Sample, rater_codes, raters_taken
 from commonscale.core.arrays import Floats, Ints, ratio
 from commonscale.core.engine import add
 from commonscale.core.errors import DataError
-from commonscale.core.options import METHODS, Options
+from commonscale.core.formatting import count, listing
 from commonscale.core.progress import track
 from commonscale.core.ratings import Ratings
-from commonscale.core.words import count, listing
-from commonscale.methods import Scored, p910
+from commonscale.methods import Fitted, p910
+from commonscale.settings import METHODS, Options
 
 ENOUGH_HELD_OUT = 5_000_000  # ratings; further folds would add time and no certainty
 P910_WORK = 200_000_000  # sweeps times ratings
@@ -53,7 +53,7 @@ def comparison(ratings: Ratings, settings: list[Options], folds: int = 5, in_sam
     folds = min(folds, len(codes))
     fold_of = np.full(n_codes, -1)
     fold_of[np.random.default_rng(options.seed).permutation(codes)] = np.arange(len(codes)) % folds
-    n_used = min(folds, int(np.ceil(folds * ENOUGH_HELD_OUT / ratings.tally.n_ratings)))
+    n_used = min(folds, int(np.ceil(folds * ENOUGH_HELD_OUT / ratings.summary.n_ratings)))
     steps = track(range((n_used + 1) * len(METHODS)), "Comparing methods")
     unsettled = set[str]()
 
@@ -61,7 +61,7 @@ def comparison(ratings: Ratings, settings: list[Options], folds: int = 5, in_sam
         for each, _ in zip(settings, steps, strict=False):
             scored = _scored(part, each)
             unsettled.update([] if scored.fit.converged else [each.method])
-            yield scored.standings.rank
+            yield scored.ranking.rank
 
     whole = np.array(list(ranks_on(ratings)), float)
     sums = (np.zeros((len(METHODS) + 1,) * 2), 0.0)
@@ -69,7 +69,7 @@ def comparison(ratings: Ratings, settings: list[Options], folds: int = 5, in_sam
         training = Sample.of(ratings, (fold_of != fold).astype(np.int64))
         ranks = np.array([training.in_whole(rank) for rank in ranks_on(training.ratings)])
         held_out = raters_taken(ratings, (fold_of == fold).astype(np.int64))
-        moments = held_out.total(pair_moments, ranks, max(1, PAIRS // ratings.tally.n_ratings), options.seed)
+        moments = held_out.total(pair_moments, ranks, max(1, PAIRS // ratings.summary.n_ratings), options.seed)
         sums = add(sums, (moments, held_out.total(utility_sums, _places(ranks, ratings))))
     list(steps)
     places = _places(whole, ratings)
@@ -97,11 +97,11 @@ def comparison(ratings: Ratings, settings: list[Options], folds: int = 5, in_sam
     )
 
 
-def _scored(ratings: Ratings, options: Options) -> Scored:
+def _scored(ratings: Ratings, options: Options) -> Fitted:
     """P.910 creeps on for all of its sweeps wherever a rater rated once, so on large data it gets fewer."""
     if options.method != "p910":
-        return Scored.of(ratings, options)
-    return Scored(ratings, options, p910.fit(ratings, options, max(30, P910_WORK // ratings.tally.n_ratings)))
+        return Fitted.of(ratings, options)
+    return Fitted(ratings, options, p910.fit(ratings, options, max(30, P910_WORK // ratings.summary.n_ratings)))
 
 
 def _places(ranks: Floats, ratings: Ratings) -> Floats:

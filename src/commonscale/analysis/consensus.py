@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from commonscale.core.barycenter import QuantileFunction
 from commonscale.core.errors import OptionError
-from commonscale.core.scale import Scale
 
 
 @dataclass(frozen=True, repr=False)
 class Consensus:
     """The average of the raters' personal scales: their Wasserstein barycenter."""
 
-    _scale: Scale
+    _scale: QuantileFunction
     _sign: int
 
     def quantile(self, share: ArrayLike) -> Any:

@@ -11,9 +11,9 @@ import polars as pl
 from commonscale.analysis.tables import Tables, signed
 from commonscale.core.arrays import Ints
 from commonscale.core.errors import DataError
+from commonscale.core.formatting import listing, quoted
 from commonscale.core.shard import Shard
-from commonscale.core.words import listing, quoted
-from commonscale.methods import Scored
+from commonscale.methods import Fitted
 
 COLUMNS = ["part", "rater", "rating", "quantile", "converted", "weight", "share", "contribution"]
 
@@ -35,7 +35,7 @@ def unknown(ids: pl.Series, wanted: Any, role: str) -> DataError:
     )
 
 
-def explanation(scored: Scored, code: int) -> pl.DataFrame:
+def explanation(scored: Fitted, code: int) -> pl.DataFrame:
     """The column `contribution` adds up to the score."""
     scored.ratings.require_local("An explanation", "Filter result.adjusted() for the item.")
     rows = rating_parts(scored, partial(_rows_of, code=code)).sort("share", "rater", descending=[True, False])
@@ -47,7 +47,7 @@ def _rows_of(shard: Shard, code: int) -> Ints:
     return np.flatnonzero(shard.item == code)
 
 
-def rating_parts(scored: Scored, choose: Callable[[Shard], Ints]) -> pl.DataFrame:
+def rating_parts(scored: Fitted, choose: Callable[[Shard], Ints]) -> pl.DataFrame:
     """The chosen ratings' parts, with items as codes."""
     fit, codes = scored.fit, pl.int_range(len(scored.fit.sums), eager=True)
     rows: pl.DataFrame = scored.ratings.engine.table(Tables.of(scored, codes).ratings, choose)
@@ -55,14 +55,14 @@ def rating_parts(scored: Scored, choose: Callable[[Shard], Ints]) -> pl.DataFram
     return rows.with_columns(part=pl.lit("rating"), share=share, contribution=share * pl.col("converted"))
 
 
-def other_parts(scored: Scored, codes: Ints) -> pl.DataFrame:
+def other_parts(scored: Fitted, codes: Ints) -> pl.DataFrame:
     """The pull of the prior, and what rescaling or clipping then added, for the items that have them."""
-    fit, sign, (estimate, _, score) = scored.fit, scored.options.sign, scored.standings
+    fit, sign, (estimate, _, score) = scored.fit, scored.options.sign, scored.ranking
     value = signed(np.broadcast_to(fit.prior_mean, len(score))[codes], sign)
     share = fit.prior_weight / (fit.sums[codes, 0] + fit.prior_weight)
     prior = {"converted": value, "weight": fit.prior_weight / fit.usual_weight, "share": share}
     moved = signed((score - estimate)[codes], sign)
-    is_moved = abs(moved) > 1e-12 * scored.ratings.tally.extent.width
+    is_moved = abs(moved) > 1e-12 * scored.ratings.summary.range.width
     last = {"item": codes, "part": "rescaling" if scored.is_rescaled else "clipping", "contribution": moved}
     tables = [
         pl.DataFrame({"item": codes, "part": "prior", **prior, "contribution": share * value}).filter(share > 0),

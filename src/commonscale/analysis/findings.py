@@ -11,11 +11,11 @@ from commonscale.analysis.notes import notes_on
 from commonscale.analysis.tables import Interval, items_table
 from commonscale.core.arrays import Floats
 from commonscale.core.ratings import Ratings
-from commonscale.methods import Scored
+from commonscale.methods import Fitted
 
 
 class Findings:
-    def __init__(self, scored: Scored) -> None:
+    def __init__(self, scored: Fitted) -> None:
         self.scored = scored
         self._chances: dict[tuple[int, int], pl.DataFrame] = {}
         self._refits: dict[int, tuple[Floats, Floats]] = {}
@@ -29,7 +29,7 @@ class Findings:
     @cached_property
     def order(self) -> "np.typing.NDArray[np.uint32]":
         """The items' codes, best first, and by id where they tie."""
-        keys = pl.DataFrame({"rank": self.scored.standings.rank, "item": self.scored.ratings.item_ids})
+        keys = pl.DataFrame({"rank": self.scored.ranking.rank, "item": self.scored.ratings.item_ids})
         return keys.select(pl.arg_sort_by("rank", "item")).to_series().to_numpy()
 
     @cached_property

@@ -6,12 +6,12 @@ import numpy as np
 
 from commonscale.analysis.tables import Interval
 from commonscale.core.arrays import Floats
-from commonscale.methods import Scored
-from commonscale.methods.standings import clipped
+from commonscale.methods import Fitted
+from commonscale.methods.ranking import clipped
 
 
-def model_interval(scored: Scored, variance: Floats) -> Interval:
-    estimate, score = scored.standings.estimate, scored.standings.score
+def model_interval(scored: Fitted, variance: Floats) -> Interval:
+    estimate, score = scored.ranking.estimate, scored.ranking.score
     reach = NormalDist().inv_cdf(0.5 + scored.options.level / 2) * np.sqrt(variance)
     if not scored.is_rescaled:
         return Interval(clipped(estimate - reach, scored.fit.bounds), clipped(estimate + reach, scored.fit.bounds))
@@ -20,9 +20,9 @@ def model_interval(scored: Scored, variance: Floats) -> Interval:
     return Interval(np.minimum(low, score), np.maximum(high, score))
 
 
-def bootstrap_interval(scored: Scored, scores: Floats) -> Interval:
+def bootstrap_interval(scored: Fitted, scores: Floats) -> Interval:
     """`scores` has a row for each refit, with NaN for an item that it lacks."""
     ordered, last = np.sort(scores, axis=0), np.isfinite(scores).sum(axis=0) - 1
-    tail, score = np.floor(last * (1 - scored.options.level) / 2).astype(np.int64), scored.standings.score
+    tail, score = np.floor(last * (1 - scored.options.level) / 2).astype(np.int64), scored.ranking.score
     low, high = np.take_along_axis(ordered, np.array([tail, last - tail]), axis=0)
     return Interval(np.fmin(low, score), np.fmax(high, score))

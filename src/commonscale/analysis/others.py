@@ -7,7 +7,7 @@ import numpy as np
 from commonscale.core.arrays import Codes, Floats, Ints, ratio
 from commonscale.core.kernel import kernel
 from commonscale.core.shard import Shard
-from commonscale.core.tally import Tally
+from commonscale.core.summary import Summary
 
 FEWEST_SHARED = 3  # two points always lie on a line
 
@@ -24,9 +24,9 @@ class AgainstOthers(NamedTuple):
     """NaN where it is undefined."""
 
 
-def others_table(tally: Tally) -> Floats:
+def others_table(summary: Summary) -> Floats:
     """Per item: its mean, and how far leaving out one rating moves that, for each unit that the rating is off."""
-    return np.column_stack([tally.item_mean, ratio(np.ones(len(tally.n)), tally.n - 1)])
+    return np.column_stack([summary.item_mean, ratio(np.ones(len(summary.n)), summary.n - 1)])
 
 
 def against_others(shard: Shard, table: Floats) -> AgainstOthers:

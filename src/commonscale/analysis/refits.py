@@ -6,12 +6,12 @@ import numpy as np
 
 from commonscale.core.arrays import Floats, Ints
 from commonscale.core.engine import Engine
-from commonscale.core.options import Options
 from commonscale.core.progress import track
 from commonscale.core.ratings import Ratings
 from commonscale.core.shard import Shard
 from commonscale.core.subsets import take_raters
-from commonscale.methods import Scored
+from commonscale.methods import Fitted
+from commonscale.settings import Options
 
 
 class Sample(NamedTuple):
@@ -27,8 +27,8 @@ class Sample(NamedTuple):
 
     def refit(self, options: Options) -> tuple[Floats, Floats]:
         """Rank and score, for all items of the whole."""
-        standings = Scored.of(self.ratings, options).standings
-        return self.in_whole(standings.rank), self.in_whole(standings.score)
+        ranking = Fitted.of(self.ratings, options).ranking
+        return self.in_whole(ranking.rank), self.in_whole(ranking.score)
 
     def in_whole(self, per_item: Floats | Ints) -> Floats:
         """With NaN for the items that the sample lacks."""
@@ -60,7 +60,7 @@ def _codes(shard: Shard) -> list[int]:
     return list(shard.rater.tolist())
 
 
-def bootstrap(scored: Scored, n_refits: int, seed: int) -> tuple[Floats, Floats]:
+def bootstrap(scored: Fitted, n_refits: int, seed: int) -> tuple[Floats, Floats]:
     """Ranks and scores, a row for each refit to raters who were drawn with replacement."""
     codes, n_codes = rater_codes(scored.ratings, "The bootstrap")
     rng = np.random.default_rng(seed)

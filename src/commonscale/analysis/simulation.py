@@ -10,11 +10,11 @@ import polars as pl
 
 from commonscale.core.arrays import Floats, Ints
 from commonscale.core.errors import OptionError
-from commonscale.core.options import METHODS, Options, require_count
+from commonscale.core.formatting import listing, quoted
 from commonscale.core.progress import track
-from commonscale.core.words import listing, quoted
-from commonscale.io.read import read
-from commonscale.methods import Scored
+from commonscale.methods import Fitted
+from commonscale.reading.pipeline import read
+from commonscale.settings import METHODS, Options, require_count
 
 MOST_RATINGS = 50_000_000
 Rng = np.random.Generator
@@ -96,7 +96,7 @@ class Simulation:
     def _squared_errors(self, n_raters: int) -> dict[str, float]:
         first = self.ratings.filter(pl.col("rater").rank("dense") <= n_raters)
         (ratings,) = read(first, Options(scale=(-100, 100))).groups
-        found = {method: Scored.of(ratings, Options(method=method)).standings for method in METHODS}
+        found = {method: Fitted.of(ratings, Options(method=method)).ranking for method in METHODS}
         scores = {method: each.score for method, each in found.items()} | {
             "primitive": found["rating-estimator"].estimate
         }

@@ -9,10 +9,10 @@ import polars as pl
 
 from commonscale.analysis.others import against_others, others_table
 from commonscale.core.arrays import Floats, Ints
+from commonscale.core.barycenter import QuantileFunction
 from commonscale.core.fit import Rule
-from commonscale.core.scale import Scale
 from commonscale.core.shard import Shard
-from commonscale.methods import Scored
+from commonscale.methods import Fitted
 
 
 class Interval(NamedTuple):
@@ -24,15 +24,15 @@ def signed(values: Floats, sign: int) -> Floats:
     return sign * values + 0.0  # adding 0 turns -0.0 into 0.0
 
 
-def items_table(scored: Scored, interval: Interval | None) -> pl.DataFrame:
+def items_table(scored: Fitted, interval: Interval | None) -> pl.DataFrame:
     """In order of the items' codes."""
-    tally, standings, sign = scored.ratings.tally, scored.standings, scored.options.sign
-    columns = {"rank": standings.rank, "score": signed(standings.score, sign)}
-    columns |= {"n": tally.n.astype(np.int64), "mean": signed(tally.item_mean, sign)}
+    summary, ranking, sign = scored.ratings.summary, scored.ranking, scored.options.sign
+    columns = {"rank": ranking.rank, "score": signed(ranking.score, sign)}
+    columns |= {"n": summary.n.astype(np.int64), "mean": signed(summary.item_mean, sign)}
     if interval is not None:
         columns["low"], columns["high"] = (signed(end, sign) for end in interval[::sign])
     if scored.options.method == "rating-estimator":
-        columns["primitive"] = signed(standings.estimate, sign)
+        columns["primitive"] = signed(ranking.estimate, sign)
     return pl.DataFrame({"item": scored.ratings.item_ids, **columns})
 
 
@@ -47,7 +47,7 @@ class Tables:
     item_ids: pl.Series
 
     @classmethod
-    def of(cls, scored: Scored, item_ids: pl.Series | None = None) -> "Tables":
+    def of(cls, scored: Fitted, item_ids: pl.Series | None = None) -> "Tables":
         fit, ratings = scored.fit, scored.ratings
         item_ids = ratings.item_ids if item_ids is None else item_ids
         return cls(fit.rule, fit.usual_weight, scored.options.sign, ratings.rater_ids, item_ids)
@@ -60,7 +60,7 @@ class Tables:
         columns |= {"spread": shard.spread(), "agreement": against_others(shard, others).correlation}
         return pl.DataFrame({"rater": shard.rater_names(self.rater_ids), **columns}, nan_to_null=True)
 
-    def marks(self, shard: Shard, consensus: Scale) -> pl.DataFrame:
+    def marks(self, shard: Shard, consensus: QuantileFunction) -> pl.DataFrame:
         table = self._conversions(shard, np.arange(len(shard.mark)))
         table.insert_column(2, pl.Series("n", shard.uses))
         return table.insert_column(4, pl.Series("consensus", signed(consensus.transport(*shard.places()), self.sign)))
@@ -85,14 +85,14 @@ class Tables:
         return pl.DataFrame(columns)
 
 
-def raters_table(scored: Scored) -> Any:
+def raters_table(scored: Fitted) -> Any:
     scored.ratings.require_raters("The table of raters")
-    return scored.ratings.engine.table(Tables.of(scored).raters, others_table(scored.ratings.tally))
+    return scored.ratings.engine.table(Tables.of(scored).raters, others_table(scored.ratings.summary))
 
 
-def marks_table(scored: Scored) -> Any:
+def marks_table(scored: Fitted) -> Any:
     return scored.ratings.engine.table(Tables.of(scored).marks, scored.consensus)
 
 
-def adjusted_table(scored: Scored) -> Any:
+def adjusted_table(scored: Fitted) -> Any:
     return scored.ratings.engine.table(Tables.of(scored).ratings)

@@ -12,8 +12,8 @@ from commonscale.analysis.simulation import DESIGNS
 from commonscale.cli import flags
 from commonscale.cli.ranking import scored
 from commonscale.cli.show import on_terminal, show, tell
-from commonscale.io.output import write_table
 from commonscale.report.kinds import PICTURES
+from commonscale.writing.files import write_table
 
 _OF_METHODS = (*NOT_FOR_COMPARE, "quantile_method", "prior_mean", "prior_weight", "seed")
 

@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 import click
 
 from commonscale.core.errors import OptionError
-from commonscale.core.options import Options
-from commonscale.core.words import printable
-from commonscale.io.connection import Database
-from commonscale.io.output import WRITERS, check_suffix
-from commonscale.io.sources import is_url
+from commonscale.core.formatting import printable
+from commonscale.database import Database
+from commonscale.reading.sources.dispatch import is_url
+from commonscale.settings import Options
+from commonscale.writing.files import WRITERS, check_suffix
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -11,8 +11,8 @@ from commonscale.cli import flags
 from commonscale.cli.progress import end_progress
 from commonscale.cli.show import tell
 from commonscale.core.errors import OptionError
-from commonscale.core.options import SCORING_OPTIONS, Options
-from commonscale.core.words import printable
+from commonscale.core.formatting import printable
+from commonscale.settings import SCORING_OPTIONS, Options
 
 _OPTIONS = SCORING_OPTIONS | {"rater", "item", "rating", "scale", "missing"}
 

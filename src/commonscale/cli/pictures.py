@@ -9,7 +9,7 @@ from commonscale.cli import flags
 from commonscale.cli.ranking import scored
 from commonscale.cli.show import tell
 from commonscale.core.errors import OptionError
-from commonscale.core.words import listing
+from commonscale.core.formatting import listing
 from commonscale.report.kinds import PAGES, PICTURES, PLOTS
 
 

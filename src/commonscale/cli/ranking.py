@@ -11,7 +11,7 @@ import commonscale
 from commonscale.analysis.chances import WIDE_OPEN, is_wide_open
 from commonscale.cli import flags
 from commonscale.cli.show import on_terminal, show, tell
-from commonscale.core.words import count, listing
+from commonscale.core.formatting import count, listing
 
 MOST_MARKS = 12  # more do not fit on a line
 

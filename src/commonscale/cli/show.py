@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 
 from commonscale.cli.progress import end_progress
-from commonscale.core.words import decimals_for, printable
-from commonscale.io.output import write_csv, write_table
+from commonscale.core.formatting import decimals_for, printable
+from commonscale.writing.files import write_csv, write_table
 
 MOST_ROWS = 100
 _IDS = {"item", "rater", "group"}

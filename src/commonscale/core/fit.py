@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from commonscale.core.arrays import Floats
-from commonscale.core.passes import sum_by_item
-from commonscale.core.scale import Scale
+from commonscale.core.barycenter import QuantileFunction
+from commonscale.core.reductions import sum_by_item
 from commonscale.core.shard import Shard
-from commonscale.core.tally import Extent
+from commonscale.core.summary import Range
 
 
 class Converted(NamedTuple):
@@ -39,11 +39,11 @@ class Fit:
     """Per item, two columns: the weight of its ratings, and their weighted sum once converted."""
     prior_mean: Floats | float = 0.0
     prior_weight: float = 0.0
-    bounds: Extent | None = None
+    bounds: Range | None = None
     """What the scores are clipped to."""
     resolution: float = 1e-12
     """Estimates closer than this share of the scale's width are tied."""
-    consensus: Scale | None = None
+    consensus: QuantileFunction | None = None
     """The published consensus scale, if the method needed it."""
     variance: Floats | None = None
     """Per item: the variance of the estimate's error, if the method knows it."""

@@ -14,7 +14,7 @@ R = TypeVar("R")
 # Loading Numba costs about as long as one fit of this many ratings takes without it.
 LARGE_INPUT = 10_000
 # Many small jobs in one process add up to a large one.
-PATIENCE = 1_500_000
+MOST_INTERPRETED_ROWS = 1_500_000
 
 _interpreted_rows = 0
 _lock = threading.Lock()
@@ -26,11 +26,11 @@ def kernel(loop: Callable[P, R]) -> Callable[P, R]:
     @wraps(loop)
     def run(*args: Any, **kwargs: Any) -> R:
         global _interpreted_rows
-        if len(args[0]) < LARGE_INPUT and _interpreted_rows < PATIENCE:
+        if len(args[0]) < LARGE_INPUT and _interpreted_rows < MOST_INTERPRETED_ROWS:
             _interpreted_rows += len(args[0])
             with np.errstate(over="ignore"):  # hashes wrap around on purpose
                 return loop(*args, **kwargs)
-        _interpreted_rows = PATIENCE
+        _interpreted_rows = MOST_INTERPRETED_ROWS
         with _lock:
             compiled: Callable[..., R] = _compiled(loop)
         return compiled(*args)

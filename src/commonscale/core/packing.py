@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from commonscale.core.arrays import Codes, Floats, Ints, starts_of, starts_of_equals
-from commonscale.core.grouping import deal, group_by
+from commonscale.core.counting_sort import scatter, sort_by_key
 from commonscale.core.kernel import kernel
 from commonscale.core.shard import Shard
 
@@ -51,7 +51,7 @@ def _by_rater(rows: Rows) -> tuple[Codes, Ints, Codes, Floats]:
         return rows.rater[runs[:-1]], starts, rows.item.astype(np.uint32, copy=False), rows.rating.astype(np.float64)
     rater, item, rating, _ = rows.flat()
     lowest = rater.min()
-    order, starts = group_by(rater - lowest, int(rater.max() - lowest) + 1)
+    order, starts = sort_by_key(rater - lowest, int(rater.max() - lowest) + 1)
     counts, order = np.diff(starts), order.astype(np.intp)
     present = np.flatnonzero(counts).astype(np.uint32)
     item, rating = item.take(order).astype(np.uint32, copy=False), rating.take(order).astype(np.float64, copy=False)
@@ -100,10 +100,10 @@ def _by_mark(starts: Ints, item: Codes, rating: Floats) -> tuple[Ints, Floats, I
 
     by_value = np.argsort(found).astype(np.uint32)
     owner = np.repeat(np.arange(len(counts), dtype=np.uint32), counts)
-    order = deal(owner.take(by_value), first_found[:-1].copy(), by_value).astype(np.intp)
+    order = scatter(owner.take(by_value), first_found[:-1].copy(), by_value).astype(np.intp)
     found, first_row, place = found.take(order), starts_of(uses.take(order)), np.empty(len(order), np.int64)
     place[order] = first_row[:-1]
-    item = deal(found_of_row, place, item)
+    item = scatter(found_of_row, place, item)
 
     largest = np.maximum(abs(found[first_found[:-1]]), abs(found[first_found[1:] - 1]))
     is_tied = np.diff(found, prepend=0) <= np.repeat(ROUNDING * largest, counts)

@@ -1,99 +1,76 @@
 """Ratings that are ready to score: shards of codes, with the ids kept apart."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeVar
 
-import numpy as np
 import polars as pl
 
 from commonscale.core.arrays import Ints
+from commonscale.core.components import connected_components
 from commonscale.core.engine import Engine
 from commonscale.core.errors import DataError, OptionError
-from commonscale.core.links import linked_groups
+from commonscale.core.messages import Message
 from commonscale.core.shard import Shard
-from commonscale.core.subsets import item_counts, keep_items, take_raters, without_unrated
-from commonscale.core.tally import Tally
-from commonscale.core.words import count, flag
-
-T = TypeVar("T")
+from commonscale.core.subsets import without_unrated
+from commonscale.core.summary import Range, Summary
 
 
 @dataclass(frozen=True)
 class Ratings:
+    """One set of ratings, in which higher is always better."""
+
     engine: Engine[Shard]
     item_ids: pl.Series
-    """By code. Every item has a rating."""
+    """The items' ids, by code. Every item has a rating."""
     rater_ids: pl.Series | None
-    """By code. Empty on a cluster, where the shards hold the ids. None where the data names no raters: the shards'
-    raters are then arbitrary blocks of rows."""
-    notes: tuple[str, ...] = ()
+    """The raters' ids, by code. This is empty on a cluster, where the shards hold the ids. It is None where the data
+    names no raters, and the shards' raters are then arbitrary blocks of rows."""
+    notes: tuple[Message, ...] = ()
+    """What was merged or left out on the way in."""
+    sign: int = 1
+    """What the user's ratings were multiplied by, and what results must be multiplied by in turn."""
+    scale: tuple[float, float] | None = None
+    """The lowest and the highest possible rating on the user's own scale, if they stated it."""
+    running_summary: Summary | None = field(default=None, kw_only=True)
+    """A summary that live scores have kept up, and that is newer than the shards."""
 
     @cached_property
-    def tally(self) -> Tally:
-        return Tally.of(self.engine, has_raters=self.rater_ids is not None)
+    def summary(self) -> Summary:
+        return self.running_summary or Summary.of(self.engine, has_raters=self.rater_ids is not None)
 
     @cached_property
-    def groups(self) -> Ints:
-        """Per item: its group of linked items."""
-        return linked_groups(self.engine)
+    def components(self) -> Ints:
+        """For each item, the number of its connected component: the items that it is linked to through raters."""
+        return connected_components(self.engine)
 
-    def tallied(self, tally: Tally) -> "Ratings":
-        """With a tally that was kept up by other means than a pass over the shards."""
-        ratings = replace(self)
-        vars(ratings)["tally"] = tally
-        return ratings
+    @property
+    def bounds(self) -> Range:
+        """The range of possible ratings: the stated scale, or else the range of those that were given."""
+        return self.summary.range if self.scale is None else Range(*Range(*self.scale).signed(self.sign))
 
-    def require_raters(self, purpose: str) -> None:
+    def subset(self, engine: Engine[Shard]) -> tuple["Ratings", Ints]:
+        """Give the ratings in shards that were derived from these, and the codes that their items have here."""
+        shards, kept = without_unrated(engine)
+        return replace(self, engine=shards, item_ids=self.item_ids.gather(kept)), kept
+
+    def require_raters(self, purpose: object) -> pl.Series:
+        """Give the raters' ids, or raise an error that says what needs them."""
         if self.rater_ids is None:
             raise DataError(
-                f"{purpose} needs to know who gave each rating, and no rater column was found. "
-                f"Name it with {flag('rater')}."
+                "no_rater_column",
+                "{purpose} needs to know who gave each rating, and no rater column was found. Name it with {--rater}.",
+                purpose=purpose,
             )
+        return self.rater_ids
 
     def require_local(
         self, purpose: str, advice: str = "Score a sample of the raters on one machine for that."
     ) -> None:
+        """Raise an error if the shards are on a cluster."""
         if not self.engine.is_local:
-            raise OptionError(f"{purpose} is not possible on Spark, as it would bring raters to the driver. {advice}")
-
-    def subset(self, engine: Engine[Shard]) -> tuple["Ratings", Ints]:
-        """The ratings in shards derived from these, and the codes that their items have here."""
-        shards, kept = without_unrated(engine)
-        return replace(self, engine=shards, item_ids=self.item_ids.gather(kept)), kept
-
-    def at_least(self, per_item: int, per_rater: int) -> "Ratings":
-        """Without thin items, and then without thin raters, once."""
-        ratings = self
-        if per_item > 1:
-            enough = item_counts(self.engine) >= per_item
-            ratings = self._thinned("item", per_item, int(enough.sum()), keep_items, enough)
-        if per_rater > 1:
-            self.require_raters(flag("min_rater_ratings"))
-            left = ratings.engine.total(_count_busy, per_rater)
-            ratings = ratings._thinned("rater", per_rater, left, _keep_busy, per_rater)
-        return ratings
-
-    def _thinned(
-        self, kind: str, least: int, left: int, keep: Callable[[Shard, T], Shard | None], argument: T
-    ) -> "Ratings":
-        dropped = (len(self.item_ids) if kind == "item" else self.tally.n_raters) - left
-        if not left:
-            raise DataError(f"No {kind} has {least} ratings or more. Lower {flag(f'min_{kind}_ratings')}.")
-        if not dropped:
-            return self
-        rest, _ = self.subset(self.engine.derive(keep, argument))
-        lost = count(self.tally.n_ratings - item_counts(rest.engine).sum(), "rating")
-        if kind == "rater" and (unrated := len(self.item_ids) - len(rest.item_ids)):
-            lost += f" and {count(unrated, 'item')} that no one else rated"
-        note = f"Left out {count(dropped, kind)} with fewer than {least} ratings, and so {lost}."
-        return replace(rest, notes=(*self.notes, note))
-
-
-def _count_busy(shard: Shard, least: int) -> int:
-    return int((shard.n >= least).sum())
-
-
-def _keep_busy(shard: Shard, least: int) -> Shard | None:
-    return take_raters(shard, np.flatnonzero(shard.n >= least))
+            raise OptionError(
+                "not_on_spark",
+                "{purpose} is not possible on Spark, as it would bring raters to the driver. {advice}",
+                purpose=purpose,
+                advice=advice,
+            )

@@ -6,7 +6,7 @@ import numpy as np
 
 from commonscale.core.arrays import Codes, Floats, Ints, Mask, ranges, starts_of
 from commonscale.core.engine import Engine
-from commonscale.core.passes import sum_by_item
+from commonscale.core.reductions import sum_by_item
 from commonscale.core.shard import Shard
 
 

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from commonscale.core.arrays import Codes, starts_of, starts_of_equals
-from commonscale.core.grouping import group_by
+from commonscale.core.counting_sort import sort_by_key
 from commonscale.core.packing import Rows, pack
 from commonscale.core.shard import Shard
 from commonscale.engines.threads import Threads, drained, in_parallel
@@ -59,7 +59,7 @@ def _deal(stack: list[Rows], shard_of_rater: Codes) -> list[tuple[int, Rows]]:
     if all(rows.is_in_order for rows in stack):
         return [piece for rows in stack for piece in _cut(rows, shard_of_rater.take(rows.rater))]
     rater, item, rating, _ = _joined(stack).flat()
-    order, starts = group_by(shard_of_rater.take(rater), n_shards)
+    order, starts = sort_by_key(shard_of_rater.take(rater), n_shards)
     order, bounds = order.astype(np.intp), starts.tolist()
     rater, item, rating = rater.take(order), item.take(order), rating.take(order)
     spans = [(number, slice(bounds[number], bounds[number + 1])) for number in np.flatnonzero(np.diff(starts)).tolist()]

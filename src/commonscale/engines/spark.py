@@ -16,26 +16,26 @@ S = TypeVar("S")
 
 Unpack = Callable[[Iterator[Any]], Iterator[Any]]
 
-CARGO = "key int, cargo binary"
+SCHEMA = "key int, payload binary"
 FAN_IN = 16  # the most partial sums that the driver, or one task, receives
 
 
-def loaded(batches: Iterable[pa.RecordBatch]) -> Iterator[Any]:
-    return (pickle.loads(cargo.as_buffer()) for batch in batches for cargo in batch["cargo"])
+def deserialised(batches: Iterable[pa.RecordBatch]) -> Iterator[Any]:
+    return (pickle.loads(payload.as_buffer()) for batch in batches for payload in batch["payload"])
 
 
-def stowed(cargoes: Iterable[tuple[int, Any]]) -> pa.RecordBatch:
-    """Keys and objects as rows of `CARGO`."""
-    keys, objects = zip(*cargoes, strict=True)
+def serialised(payloads: Iterable[tuple[int, Any]]) -> pa.RecordBatch:
+    """Keys and objects as rows of `SCHEMA`."""
+    keys, objects = zip(*payloads, strict=True)
     columns = pa.array(keys, pa.int32()), pa.array([pickle.dumps(each, 5) for each in objects], pa.binary())
-    return pa.record_batch(list(columns), ["key", "cargo"])
+    return pa.record_batch(list(columns), ["key", "payload"])
 
 
 class Cluster(Generic[S]):
     is_local: ClassVar[bool] = False
 
     def __init__(self, frame: Any, n_partitions: int, unpack: Unpack = iter, sample: Any = None) -> None:
-        """`unpack` turns a partition's cargo into shards, in each pass. A made-up `sample` shows a table's columns."""
+        """`unpack` turns a partition's payload into shards, in each pass. A made-up `sample` shows a table's columns."""
         self.frame, self.n_partitions, self.unpack, self.sample = frame, n_partitions, unpack, sample
         self._users = 0
 
@@ -51,17 +51,19 @@ class Cluster(Generic[S]):
             self.frame.unpersist(blocking=True)
 
     def total(self, part: Callable[Concatenate[S, P], R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-        sums = self.frame.mapInArrow(partial(_sum, self._mapped(lambda shard: part(shard, *args, **kwargs))), CARGO)
+        sums = self.frame.mapInArrow(partial(_sum, self._mapped(lambda shard: part(shard, *args, **kwargs))), SCHEMA)
         n_sums = self.n_partitions
         while n_sums > FAN_IN:
             n_sums = -(-n_sums // FAN_IN)
-            sums = sums.repartition(n_sums).mapInArrow(partial(_sum, iter), CARGO)
-        total: R = reduce(add, (pickle.loads(row.cargo) for row in sums.collect()))
+            sums = sums.repartition(n_sums).mapInArrow(partial(_sum, iter), SCHEMA)
+        total: R = reduce(add, (pickle.loads(row.payload) for row in sums.collect()))
         return total
 
     def derive(self, make: Callable[Concatenate[S, P], R | None], /, *args: P.args, **kwargs: P.kwargs) -> Any:
         made = self._mapped(lambda shard: make(shard, *args, **kwargs))
-        return Cluster(self.frame.mapInArrow(partial(restowed, made), CARGO), self.n_partitions, sample=self.sample)
+        return Cluster(
+            self.frame.mapInArrow(partial(reserialised, made), SCHEMA), self.n_partitions, sample=self.sample
+        )
 
     def table(self, rows: Callable[Concatenate[S, P], pl.DataFrame], /, *args: P.args, **kwargs: P.kwargs) -> Any:
         from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
@@ -71,17 +73,17 @@ class Cluster(Generic[S]):
         tables = self._mapped(lambda shard: as_arrow(rows(shard, *args, **kwargs)).cast(arrow_schema))
 
         def work(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            return (batch for table in tables(loaded(batches)) for batch in table.to_batches(1 << 16))
+            return (batch for table in tables(deserialised(batches)) for batch in table.to_batches(1 << 16))
 
         return self.frame.mapInArrow(work, schema)
 
     def _mapped(self, function: Callable[[S], Any]) -> Unpack:
         unpack = self.unpack  # `self` cannot travel
-        return lambda cargo: map(function, unpack(cargo))
+        return lambda payload: map(function, unpack(payload))
 
 
-def restowed(make: Unpack, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    return (stowed([(0, made)]) for made in make(loaded(batches)) if made is not None)
+def reserialised(make: Unpack, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    return (serialised([(0, made)]) for made in make(deserialised(batches)) if made is not None)
 
 
 def as_arrow(frame: pl.DataFrame) -> pa.Table:
@@ -90,6 +92,6 @@ def as_arrow(frame: pl.DataFrame) -> pa.Table:
 
 
 def _sum(summands: Unpack, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    parts = summands(loaded(batches))
+    parts = summands(deserialised(batches))
     for first in parts:  # a partition may be empty
-        yield stowed([(0, reduce(add, parts, first))])
+        yield serialised([(0, reduce(add, parts, first))])

@@ -6,9 +6,9 @@ import numpy as np
 
 from commonscale.core.arrays import Floats
 from commonscale.core.fit import Rule
-from commonscale.core.passes import sum_by_item
+from commonscale.core.reductions import sum_by_item
 from commonscale.core.shard import Shard
-from commonscale.core.tally import Extent, Tally
+from commonscale.core.summary import Range, Summary
 from commonscale.methods.calibrated.raters import Calibrate, batch_sums
 
 WATCHED_SHARES = np.append((np.arange(15) + 0.5) / 15, 1)
@@ -27,7 +27,7 @@ class Sums(NamedTuple):
     squares: float
     at_ends: Floats
     """How many ratings are the lowest, and the highest, of the fitted ones."""
-    extent: Extent
+    range: Range
     """It only widens."""
 
     def for_items(self, n_items: int) -> "Sums":
@@ -36,7 +36,7 @@ class Sums(NamedTuple):
         return self._replace(converted=converted, plain=plain, batches=batches)
 
 
-def sums_of(shard: Shard, signs: Floats, rule: Rule, fitted: Tally) -> Sums:
+def sums_of(shard: Shard, signs: Floats, rule: Rule, fitted: Summary) -> Sums:
     """`signs` is by rater code."""
     sign = signs[shard.rater]
     if isinstance(rule, Calibrate):
@@ -44,7 +44,7 @@ def sums_of(shard: Shard, signs: Floats, rule: Rule, fitted: Tally) -> Sums:
         batches = batch_sums(shard, raters._replace(weight=sign * raters.weight))
     else:
         (value, weight, leniency), batches = rule(shard), np.zeros((shard.n_items, 2))
-    uses, ends = shard.per_mark(sign) * shard.uses, (fitted.extent.low, fitted.extent.high)
+    uses, ends = shard.per_mark(sign) * shard.uses, (fitted.range.low, fitted.range.high)
     rows = shard.rater_rows[:-1, None] + np.ceil(shard.n[:, None] * WATCHED_SHARES).astype(np.int64)
     return Sums(
         converted=sum_by_item(shard, value, sign if weight is None else sign * weight, leniency),
@@ -54,5 +54,5 @@ def sums_of(shard: Shard, signs: Floats, rule: Rule, fitted: Tally) -> Sums:
         scales=np.einsum("r,rp->p", sign, shard.mark[np.searchsorted(shard.first_row, rows) - 1]),
         squares=float((uses * (shard.mark - fitted.mean) ** 2).sum()),
         at_ends=np.array([uses[shard.mark == end].sum() for end in ends]),
-        extent=Extent(float(shard.mark.min()), float(shard.mark.max())),
+        range=Range(float(shard.mark.min()), float(shard.mark.max())),
     )

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from commonscale.core.barycenter import QuantileFunction
 from commonscale.core.fit import Fit
-from commonscale.core.options import Options
 from commonscale.core.ratings import Ratings
-from commonscale.core.scale import Scale
 from commonscale.methods import bayesian, calibrated, mean, p910, rating_estimator, zscore
-from commonscale.methods.standings import Standings, standings
+from commonscale.methods.ranking import Ranking, ranking
+from commonscale.settings import Options
 
 FITTERS = {
     "calibrated": calibrated.fit,
@@ -21,7 +21,7 @@ FITTERS = {
 
 
 @dataclass(frozen=True)
-class Scored:
+class Fitted:
     """Ratings with their fit. Higher is better here, whatever the user's scale."""
 
     ratings: Ratings
@@ -29,14 +29,14 @@ class Scored:
     fit: Fit
 
     @classmethod
-    def of(cls, ratings: Ratings, options: Options) -> "Scored":
+    def of(cls, ratings: Ratings, options: Options) -> "Fitted":
         fit = FITTERS[options.method](ratings, options)
         if options.rescale:  # now, while the shards are at hand
             fit = replace(fit, consensus=rating_estimator.consensus_of(ratings, options))
         return cls(ratings, options, fit)
 
     @cached_property
-    def consensus(self) -> Scale:
+    def consensus(self) -> QuantileFunction:
         return self.fit.consensus or rating_estimator.consensus_of(self.ratings, self.options)
 
     @property
@@ -44,5 +44,5 @@ class Scored:
         return self.options.rescale or self.options.method == "rating-estimator"
 
     @cached_property
-    def standings(self) -> Standings:
-        return standings(self.fit, self.ratings.tally.extent, self.consensus if self.is_rescaled else None)
+    def ranking(self) -> Ranking:
+        return ranking(self.fit, self.ratings.summary.range, self.consensus if self.is_rescaled else None)

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 from commonscale.core.arrays import Floats
 from commonscale.core.fit import Fit
-from commonscale.core.options import Options
 from commonscale.core.ratings import Ratings
-from commonscale.core.tally import Extent
+from commonscale.core.summary import Range
 from commonscale.methods import mean
+from commonscale.settings import Options
 
 
 def fit(ratings: Ratings, options: Options) -> Fit:
-    prior_mean, prior_weight = prior(ratings.tally.n, ratings.tally.item_mean, options)
-    bounds = ratings.tally.extent + Extent(prior_mean, prior_mean)
+    prior_mean, prior_weight = prior(ratings.summary.n, ratings.summary.item_mean, options)
+    bounds = ratings.summary.range + Range(prior_mean, prior_mean)
     return replace(mean.fit(ratings, options), prior_mean=prior_mean, prior_weight=prior_weight, bounds=bounds)
 
 

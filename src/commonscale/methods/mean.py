@@ -3,9 +3,9 @@
 import numpy as np
 
 from commonscale.core.fit import Converted, Fit
-from commonscale.core.options import Options
 from commonscale.core.ratings import Ratings
 from commonscale.core.shard import Shard
+from commonscale.settings import Options
 
 
 def as_given(shard: Shard) -> Converted:
@@ -13,5 +13,5 @@ def as_given(shard: Shard) -> Converted:
 
 
 def fit(ratings: Ratings, options: Options) -> Fit:
-    tally = ratings.tally
-    return Fit(as_given, np.column_stack([tally.n, tally.n * tally.item_mean]), bounds=tally.extent)
+    summary = ratings.summary
+    return Fit(as_given, np.column_stack([summary.n, summary.n * summary.item_mean]), bounds=summary.range)

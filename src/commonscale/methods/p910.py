@@ -6,10 +6,10 @@ import numpy as np
 
 from commonscale.core.arrays import Floats
 from commonscale.core.fit import Converted, Fit, contribution
-from commonscale.core.options import Options
-from commonscale.core.passes import item_table, sum_by_rater
 from commonscale.core.ratings import Ratings
+from commonscale.core.reductions import item_table, sum_by_rater
 from commonscale.core.shard import Shard
+from commonscale.settings import Options
 
 # These three, and the plain iteration, are part of the reference implementation's values.
 VARIANCE_FLOOR = 1e-8
@@ -31,13 +31,13 @@ class Debias:
 
 def fit(ratings: Ratings, options: Options, most_sweeps: int | None = None) -> Fit:
     ratings.require_raters("The p910 method")
-    engine, quality = ratings.engine, ratings.tally.item_mean
+    engine, quality = ratings.engine, ratings.summary.item_mean
     for _ in range(min(most_sweeps or MAX_SWEEPS, MAX_SWEEPS)):
         previous, sums = quality, engine.total(contribution, Debias(item_table(quality)))
         quality = sums[:, 1] / sums[:, 0]
         if converged := bool(np.linalg.norm(quality - previous) < TOLERANCE):
             break
-    mean_bias = engine.total(_total_bias, item_table(quality)) / ratings.tally.n_raters
+    mean_bias = engine.total(_total_bias, item_table(quality)) / ratings.summary.n_raters
     sums[:, 1] += mean_bias * sums[:, 0]
     return Fit(Debias(item_table(previous), mean_bias), sums, resolution=1e-9, converged=converged)
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from commonscale.core.arrays import ratio
 from commonscale.core.fit import Converted, Fit, contribution
-from commonscale.core.options import Options
 from commonscale.core.ratings import Ratings
 from commonscale.core.shard import Shard
+from commonscale.settings import Options
 
 
 @dataclass(frozen=True)
@@ -21,5 +21,5 @@ class Standardise:
 
 def fit(ratings: Ratings, options: Options) -> Fit:
     ratings.require_raters("The zscore method")
-    rule = Standardise(ratings.tally.mean, ratings.tally.variance**0.5)
+    rule = Standardise(ratings.summary.mean, ratings.summary.variance**0.5)
     return Fit(rule, ratings.engine.total(contribution, rule))

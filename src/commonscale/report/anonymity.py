@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from commonscale.analysis.findings import Findings
-from commonscale.io.layout import COLUMNS_TAKEN
+from commonscale.reading.layout.columns import COLUMNS_TAKEN
 
 # The options whose free text could name a rater.
 WITHHELD_OPTIONS = ("query", "sheet", "table", "rater_ids")

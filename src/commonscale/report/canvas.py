@@ -10,8 +10,8 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from commonscale.core.words import printable
-from commonscale.io.output import replacing
+from commonscale.core.formatting import printable
+from commonscale.writing.files import replacing
 
 # From Okabe and Ito's palette, whose colours stay apart under the common kinds of colour blindness.
 BLUE, ORANGE = "#0072b2", "#d55e00"

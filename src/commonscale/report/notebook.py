@@ -4,7 +4,7 @@ from html import escape
 
 import polars as pl
 
-from commonscale.core.words import count, decimals_for, printable
+from commonscale.core.formatting import count, decimals_for, printable
 
 SHOWN = 10
 

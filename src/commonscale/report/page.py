@@ -15,15 +15,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from commonscale.analysis.comparison import comparison, for_each_method
 from commonscale.analysis.findings import Findings
-from commonscale.core.options import Options
+from commonscale.core.formatting import count, printable
 from commonscale.core.progress import track
-from commonscale.core.words import count, printable
-from commonscale.io.layout import COLUMNS_TAKEN
-from commonscale.io.output import replacing
-from commonscale.io.read import Reading
+from commonscale.reading.layout.columns import COLUMNS_TAKEN
+from commonscale.reading.pipeline import Reading
 from commonscale.report.anonymity import WITHHELD_OPTIONS, anonymised, withheld
 from commonscale.report.section import Section
 from commonscale.report.view import View
+from commonscale.settings import Options
+from commonscale.writing.files import replacing
 
 MOST_GROUPS = 24
 MOST_RATERS = 400

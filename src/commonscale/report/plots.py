@@ -57,7 +57,7 @@ def scales(axes: Axes, view: View) -> None:
         "drawstyle": "steps-pre",
     }
     whose = (
-        "One rater" if len(shown) == view.scored.ratings.tally.n_raters else f"One of the {len(shown)} busiest raters"
+        "One rater" if len(shown) == view.scored.ratings.summary.n_raters else f"One of the {len(shown)} busiest raters"
     )
     for number, portrait in enumerate(shown):
         share, mark = (portrait.some_marks()[name].to_list() for name in ("quantile", "rating"))

@@ -8,8 +8,8 @@ import polars as pl
 
 from commonscale.analysis.explanation import other_parts, rating_parts
 from commonscale.core.arrays import Floats, Ints
+from commonscale.core.formatting import printable
 from commonscale.core.shard import Shard
-from commonscale.core.words import printable
 from commonscale.report.view import View
 
 PER_LEADER = 20
@@ -19,7 +19,7 @@ def reasons(view: View, n_items: int, budget: int) -> dict[str, Any]:
     """For each of the first items: `[listed ratings, the other ratings, prior, last step]`, as `report.js` reads it."""
     scored, codes = view.scored, view.found.order[:n_items].astype(np.int64)
     chance = np.zeros(len(scored.fit.sums))
-    chance[codes] = _chance_of_listing(scored.ratings.tally.n[codes], budget)
+    chance[codes] = _chance_of_listing(scored.ratings.summary.n[codes], budget)
     listed = rating_parts(scored, partial(_draw, chance=chance)).sort("share", "rater", descending=[True, False])
     names = listed["rater"].unique(maintain_order=True)
     rest = _unlisted(view, codes, listed, others := other_parts(scored, codes))

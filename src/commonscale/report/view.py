@@ -13,10 +13,10 @@ from commonscale.analysis.findings import Findings
 from commonscale.analysis.others import others_table
 from commonscale.analysis.refits import raters_taken
 from commonscale.analysis.tables import Tables
-from commonscale.core.options import Options
+from commonscale.core.formatting import decimals_for, printable
 from commonscale.core.shard import Shard
-from commonscale.core.words import decimals_for, printable
-from commonscale.methods import Scored
+from commonscale.methods import Fitted
+from commonscale.settings import Options
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,13 @@ class View:
     most_points: int = 2000
 
     @property
-    def scored(self) -> Scored:
+    def scored(self) -> Fitted:
         return self.found.scored
 
     @cached_property
     def items(self) -> pl.DataFrame:
         """Best first, with `plain_rank`, the places `moved` up from there, and the `chance` if there is a cut."""
-        plain_rank = Scored.of(self.scored.ratings, Options(method="mean")).standings.rank[self.found.order]
+        plain_rank = Fitted.of(self.scored.ratings, Options(method="mean")).ranking.rank[self.found.order]
         items = self.found.items.with_columns(
             plain_rank=plain_rank, moved=plain_rank - self.found.items["rank"].to_numpy()
         )
@@ -45,7 +45,7 @@ class View:
     def extent(self) -> tuple[float, float]:
         """The lowest and the highest mark."""
         options = self.scored.options
-        low, high = self.scored.ratings.tally.extent.signed(options.sign) if options.scale is None else options.scale
+        low, high = self.scored.ratings.summary.range.signed(options.sign) if options.scale is None else options.scale
         return low, high
 
     @cached_property
@@ -89,7 +89,7 @@ class View:
         ratings, tables = self.scored.ratings, Tables.of(self.scored)
         assert ratings.rater_ids is not None
         chosen = raters_taken(ratings, np.bincount(codes.to_numpy(), minlength=len(ratings.rater_ids)))
-        raters = chosen.table(tables.raters, others_table(ratings.tally)).sort("n", "rater", descending=[True, False])
+        raters = chosen.table(tables.raters, others_table(ratings.summary)).sort("n", "rater", descending=[True, False])
         marks = chosen.table(tables.marks, self.scored.consensus).partition_by("rater", as_dict=True)
         return [Portrait(rater, marks[rater["rater"],]) for rater in raters.iter_rows(named=True)]
 

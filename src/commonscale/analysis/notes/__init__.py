@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 
 from commonscale.analysis.notes import groups, items, raters, scales
-from commonscale.methods import Scored
+from commonscale.methods import Fitted
 
 NOT_CONVERGED = "The fit did not converge, so the scores are approximate and close ranks may be in the wrong order."
 
 
-def notes_on(scored: Scored) -> Iterator[str]:
+def notes_on(scored: Fitted) -> Iterator[str]:
     ratings = scored.ratings
     yield from ratings.notes
     if not scored.fit.converged:
         yield NOT_CONVERGED
-    if ratings.tally.variance == 0:
-        if ratings.tally.n_ratings > 1:
+    if ratings.summary.variance == 0:
+        if ratings.summary.n_ratings > 1:
             yield "All ratings are equal, so all items tie."
         return
     if ratings.rater_ids is not None:

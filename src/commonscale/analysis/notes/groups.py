@@ -7,23 +7,23 @@ import polars as pl
 
 from commonscale.analysis.notes.suspects import Suspects
 from commonscale.core.arrays import Ints
+from commonscale.core.formatting import count, listing, quoted
 from commonscale.core.shard import Shard
-from commonscale.core.words import count, listing, quoted
-from commonscale.methods import Scored
+from commonscale.methods import Fitted
 
 NAMED = 4
 # Outside the largest group: a share of all ratings that matters, or a number in one group that does.
 MATTERS, LARGE = 0.02, 30
 
 
-def unlinked(scored: Scored) -> Iterator[str]:
-    ratings, tally, groups = scored.ratings, scored.ratings.tally, scored.ratings.groups
-    n_items, sizes = np.bincount(groups), np.bincount(groups, tally.n)
-    if len(sizes) == 1 or tally.n_raters == tally.n_ratings:
+def unlinked(scored: Fitted) -> Iterator[str]:
+    ratings, summary, groups = scored.ratings, scored.ratings.summary, scored.ratings.components
+    n_items, sizes = np.bincount(groups), np.bincount(groups, summary.n)
+    if len(sizes) == 1 or summary.n_raters == summary.n_ratings:
         return
     sizes[n_items == 1] = 0  # those are one-time raters, who have a note of their own
     largest = np.argsort(-sizes, kind="stable")[: min(NAMED, np.count_nonzero(sizes))]
-    if len(largest) < 2 or (sizes.sum() - sizes.max() < MATTERS * tally.n_ratings and sizes[largest[1]] < LARGE):
+    if len(largest) < 2 or (sizes.sum() - sizes.max() < MATTERS * summary.n_ratings and sizes[largest[1]] < LARGE):
         return
     members = ratings.engine.total(_members, ratings.rater_ids, groups, largest)
     named = [f"{raters} on {count(n_items[group], 'item')}" for raters, group in zip(members, largest, strict=True)]

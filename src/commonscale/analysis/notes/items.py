@@ -5,31 +5,31 @@ from collections.abc import Iterator
 import numpy as np
 
 from commonscale.core.arrays import Floats
+from commonscale.core.formatting import count, listing, quoted
 from commonscale.core.shard import Shard
-from commonscale.core.words import count, listing, quoted
-from commonscale.methods import Scored
+from commonscale.methods import Fitted
 
 FEWEST = 3  # of one-time raters, and of established ones
 FEW_RATINGS = 5
 
 
-def bursts(scored: Scored) -> Iterator[str]:
-    ratings, tally, sign = scored.ratings, scored.ratings.tally, scored.options.sign
-    if tally.sizes[0] > 1:
+def bursts(scored: Fitted) -> Iterator[str]:
+    ratings, summary, sign = scored.ratings, scored.ratings.summary, scored.options.sign
+    if summary.sizes[0] > 1:
         return
     n_new, total_new = ratings.engine.total(_one_time_sums)
-    items = np.flatnonzero((n_new >= FEWEST) & (tally.n - n_new >= FEWEST) & (n_new >= tally.n / 10))
+    items = np.flatnonzero((n_new >= FEWEST) & (summary.n - n_new >= FEWEST) & (n_new >= summary.n / 10))
     if not len(items):
         return
-    n, n_new, total_new = tally.n[items], n_new[items], total_new[items]
-    new, established = total_new / n_new, (n * tally.item_mean[items] - total_new) / (n - n_new)
+    n, n_new, total_new = summary.n[items], n_new[items], total_new[items]
+    new, established = total_new / n_new, (n * summary.item_mean[items] - total_new) / (n - n_new)
     usual = np.median(new - established) if len(items) >= 10 else 0  # newcomers may be kinder to all
     gap = np.minimum(abs(new - established), abs(new - established - usual))
-    between_items = (tally.n * (tally.item_mean - tally.mean) ** 2).sum()
-    noise = (max(tally.n_ratings * tally.variance - between_items, 0) / (tally.n_ratings - len(tally.n))) ** 0.5
+    between_items = (summary.n * (summary.item_mean - summary.mean) ** 2).sum()
+    noise = (max(summary.n_ratings * summary.variance - between_items, 0) / (summary.n_ratings - len(summary.n))) ** 0.5
     # The more items there are, the larger a gap chance alone will bring.
     by_chance = (2.5 + 0.7 * np.sqrt(2 * np.log(len(items)))) * noise * np.sqrt(1 / n_new + 1 / (n - n_new))
-    found = np.flatnonzero(gap > np.maximum(by_chance, 0.15 * tally.extent.width))
+    found = np.flatnonzero(gap > np.maximum(by_chance, 0.15 * summary.range.width))
     if len(found):
         worst, *rest = found[np.argsort(-gap[found] * n_new[found])]
         ids = ratings.item_ids.gather(items)
@@ -47,10 +47,10 @@ def _one_time_sums(shard: Shard) -> Floats:
     return np.array([np.bincount(item, value, shard.n_items) for value in (None, mark)], np.float64)
 
 
-def lucky_leader(scored: Scored) -> Iterator[str]:
+def lucky_leader(scored: Fitted) -> Iterator[str]:
     if scored.options.method in ("calibrated", "bayesian"):
         return
-    n, leaders = scored.ratings.tally.n, np.flatnonzero(scored.standings.rank == 1)
+    n, leaders = scored.ratings.summary.n, np.flatnonzero(scored.ranking.rank == 1)
     thinnest = int(leaders[n[leaders].argmin()])
     if n[thinnest] < min(FEW_RATINGS, (n**2).sum() / n.sum() / 3):
         yield (

@@ -10,9 +10,9 @@ from commonscale.analysis.notes.suspects import Suspects
 from commonscale.analysis.others import against_others, others_table
 from commonscale.core.arrays import Floats
 from commonscale.core.fit import Rule
+from commonscale.core.formatting import count
 from commonscale.core.shard import Shard
-from commonscale.core.words import count
-from commonscale.methods import Scored
+from commonscale.methods import Fitted
 
 LONG_ENOUGH = 5  # fewer equal or contrary marks can be chance
 MATTERS = 0.01  # as a share of all ratings
@@ -38,20 +38,20 @@ class _Survey(NamedTuple):
     """The sums for an analysis of variance."""
 
 
-def unusual_raters(scored: Scored) -> Iterator[str]:
-    ratings, tally, method = scored.ratings, scored.ratings.tally, scored.options.method
-    survey = ratings.engine.total(_survey, ratings.rater_ids, others_table(tally), tally.mean)
-    one_time = f"{survey.one_time:,} of {count(tally.n_raters, 'rater')} rated only once"
+def unusual_raters(scored: Fitted) -> Iterator[str]:
+    ratings, summary, method = scored.ratings, scored.ratings.summary, scored.options.method
+    survey = ratings.engine.total(_survey, ratings.rater_ids, others_table(summary), summary.mean)
+    one_time = f"{survey.one_time:,} of {count(summary.n_raters, 'rater')} rated only once"
     if survey.one_time and method in _LONE_RATING:
         yield (
             f"{one_time}. The {method} method {_LONE_RATING[method]}. "
             "Use calibrated, or leave them out with --min-rater-ratings (min_rater_ratings= in Python)."
         )
-    elif survey.one_time > tally.n_raters / 2:
+    elif survey.one_time > summary.n_raters / 2:
         yield f"{one_time}. One rating does not show a personal scale, so theirs can hardly be corrected."
-    if survey.constant.n_ratings >= MATTERS * tally.n_ratings:
+    if survey.constant.n_ratings >= MATTERS * summary.n_ratings:
         yield f"{survey.constant} gave every item the same mark. {_CONSTANT.get(method, 'That ranks nothing.')}"
-    if survey.contrary.n_ratings >= MATTERS * tally.n_ratings:
+    if survey.contrary.n_ratings >= MATTERS * summary.n_ratings:
         yield (
             f"{survey.contrary} ran against the rest, marking high what others marked low. "
             "Check whether they read the scale the wrong way round."
@@ -62,7 +62,7 @@ def unusual_raters(scored: Scored) -> Iterator[str]:
             "each saw an average batch, so items from strong batches lose. The calibrated method allows for it."
         )
     if method == "p910":
-        heavy = ratings.engine.total(_overweight, ratings.rater_ids, scored.fit.rule, OVERWEIGHT / tally.variance)
+        heavy = ratings.engine.total(_overweight, ratings.rater_ids, scored.fit.rule, OVERWEIGHT / summary.variance)
         if heavy.n_raters:
             yield (
                 f"P.910 finds next to no noise in {heavy}, and gives them a weight of up to 1e8, so they alone decide "

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from commonscale.core.arrays import Mask
+from commonscale.core.formatting import count, listing
 from commonscale.core.shard import Shard
-from commonscale.core.words import count, listing
 
 NAMED = 5
 

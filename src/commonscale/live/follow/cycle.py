@@ -1,4 +1,4 @@
-"""One connection's work: bring the board up to date with the ratings, and the table of scores with the board."""
+"""One connection's work: bring the store up to date with the ratings, and the table of scores with the store."""
 
 import time
 from collections import Counter
@@ -6,13 +6,13 @@ from collections import Counter
 import polars as pl
 
 from commonscale.core.errors import DataError
-from commonscale.core.options import Options
-from commonscale.core.words import quoted
-from commonscale.io.numbers import LARGEST
-from commonscale.io.read import read
-from commonscale.live.board import ALWAYS_REFIT_BELOW, Board
+from commonscale.core.formatting import quoted
 from commonscale.live.follow.sieve import Sieve
 from commonscale.live.follow.site import SCHEMA, Log, Site
+from commonscale.live.store import ALWAYS_REFIT_BELOW, RatingStore
+from commonscale.reading.parse.numbers import LARGEST
+from commonscale.reading.pipeline import read
+from commonscale.settings import Options
 
 # A smaller change, as a share of the largest score, is rounding or lies within the fit's tolerance.
 UNCHANGED = {"calibrated": 1e-7}
@@ -22,7 +22,7 @@ ROUNDING = 1e-13
 class Cycle:
     def __init__(self, site: Site, options: Options, sieve: Sieve, *, following: bool) -> None:
         self.site, self.options, self.sieve, self.following = site, options, sieve, following
-        self.board, self.written = Board(options), pl.DataFrame(schema=SCHEMA)
+        self.store, self.written = RatingStore(options), pl.DataFrame(schema=SCHEMA)
         self.fit_seconds = 0.0
 
     def run(self, *, exactly: bool = False) -> None:
@@ -30,15 +30,15 @@ class Cycle:
         site.begin(following=self.following)
         is_installed = self.check()
         log = site.read_log() if is_installed else Log([], is_truncated=True)
-        if log.is_truncated or self.board.n_ratings < ALWAYS_REFIT_BELOW or not self._take_logged(log):
-            self.board, exactly = Board(self.options), True
+        if log.is_truncated or self.store.n_ratings < ALWAYS_REFIT_BELOW or not self._take_logged(log):
+            self.store, exactly = RatingStore(self.options), True
             self._take(self.sieve.whole(site.ratings(only_logged=False)), Counter())
         if exactly:
             self.written = site.scores()  # this also mends whatever others did to the table
             start = time.monotonic()
-            self.board.refresh()
+            self.store.refresh()
             self.fit_seconds = time.monotonic() - start
-        scores = pl.concat([self.written.clear(), self.board.items()], how="diagonal_relaxed")
+        scores = pl.concat([self.written.clear(), self.store.items()], how="diagonal_relaxed")
         changed, kept = self._compared(scores)
         gone = self.written.join(scores, on="item", how="anti")["item"]
         site.commit(changed, gone, clear_log=is_installed)
@@ -63,7 +63,7 @@ class Cycle:
             self.sieve.report([(None, None, None)], "without a rater")
         if not log.raters:
             return True
-        rows = self.sieve.part(self.site.ratings(only_logged=True), self.board.allowed)
+        rows = self.sieve.part(self.site.ratings(only_logged=True), self.store.allowed)
         if rows is not None:
             self._take(rows, Counter(filter(None, log.raters)))
         return rows is not None
@@ -72,9 +72,9 @@ class Cycle:
         records = dict.fromkeys(changes, b"")
         if len(rows):
             options = Options(scale=(-LARGEST, LARGEST), lower_is_better=self.options.lower_is_better)
-            records.update(self.board.records_in(read(rows, options, is_whole=False).groups[0]))
+            records.update(self.store.records_in(read(rows, options, is_whole=False).groups[0]))
         for rater, record in records.items():
-            self.board.put(rater, record, changes[rater] or 1)
+            self.store.put(rater, record, changes[rater] or 1)
 
     def _compared(self, scores: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The new rows where they differ, and the written rows where they do not."""

@@ -5,15 +5,15 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from commonscale.core.options import Options
-from commonscale.core.words import count, quoted
-from commonscale.io.connection import Database
-from commonscale.live.board import check_options
+from commonscale.core.formatting import count, quoted
+from commonscale.database import Database
 from commonscale.live.follow.cycle import Cycle
 from commonscale.live.follow.postgres import Postgres
 from commonscale.live.follow.sieve import Sieve
 from commonscale.live.follow.site import Columns, Site, Taken
 from commonscale.live.follow.sqlite import SQLite
+from commonscale.live.store import check_options
+from commonscale.settings import Options
 
 POLL, CHECK_EVERY, LONGEST_RETRY = 0.03, 2.0, 5.0  # seconds
 # After a pause this long the scores are made exact. Where a fit takes long, the pause must be longer.
@@ -73,7 +73,7 @@ class Follower:
             if cycle.site.has_changes():
                 cycle.run()
                 changed_at = time.monotonic()
-            elif cycle.board.n_changes and time.monotonic() - changed_at > max(
+            elif cycle.store.n_changes and time.monotonic() - changed_at > max(
                 QUIET_SECONDS, QUIET_FITS * cycle.fit_seconds
             ):
                 cycle.run(exactly=True)
@@ -87,7 +87,7 @@ class Follower:
         if not site.has_target() and (not following or site.is_installed()):
             site.run(site.create_target())
         cycle.run()
-        held = f"{count(len(cycle.written), 'item')} from {count(cycle.board.n_ratings, 'rating')}"
+        held = f"{count(len(cycle.written), 'item')} from {count(cycle.store.n_ratings, 'rating')}"
         say(f"{quoted(self.into)} holds the scores of {held}." + " Following." * following)
         return cycle
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from commonscale.io.connection import Database, identifier, table_identifier
+from commonscale.database import Database, identifier, table_identifier
 from commonscale.live.follow.site import SCORE_COLUMNS, Columns, Log, Site
 
 _TYPED = ", ".join(f"{name} {'bigint' if kind is int else 'double precision'}" for name, kind in SCORE_COLUMNS.items())

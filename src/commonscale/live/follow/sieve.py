@@ -8,19 +8,19 @@ import polars as pl
 
 from commonscale.core.arrays import Floats
 from commonscale.core.errors import DataError
-from commonscale.core.options import Options
-from commonscale.core.words import count, quoted
-from commonscale.io.coded import Part
-from commonscale.io.ids import Coder, Keyed
-from commonscale.io.numbers import MarkReader
-from commonscale.io.strays import reach, usual_range
+from commonscale.core.factorise import Factoriser, Keyed
+from commonscale.core.formatting import count, quoted
+from commonscale.reading.clean.outliers import reach, usual_range
+from commonscale.reading.parse.coded import Part
+from commonscale.reading.parse.numbers import RatingParser
+from commonscale.settings import Options
 
 SHOWN, REMEMBERED = 5, 100_000
 
 
 class Sieve:
     def __init__(self, options: Options) -> None:
-        self.scale, self.read_marks = options.scale, MarkReader.of(options, None)
+        self.scale, self.read_marks = options.scale, RatingParser.of(options, None)
         self.reported: set[tuple[object, ...]] = set()
 
     def whole(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -29,7 +29,7 @@ class Sieve:
         if self.scale is not None:
             return self._within(rows, self.scale)
         while len(rows):
-            raters = {"rater": Coder().code(Keyed.of(rows["rater"]))}
+            raters = {"rater": Factoriser().code(Keyed.of(rows["rater"]))}
             if (usual := usual_range(Part(raters, [rows["rating"].to_numpy()], range(len(rows))), 0)) is None:
                 break
             rows = self._within(rows, reach(*usual))

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from commonscale.core.errors import DataError, OptionError
-from commonscale.core.options import Options
-from commonscale.core.words import flag, printable, quoted
-from commonscale.io.connection import Database
-from commonscale.io.layout import find_layout
-from commonscale.io.sources.database import fetch, open_database
+from commonscale.core.formatting import flag, printable, quoted
+from commonscale.database import Database
+from commonscale.reading.layout.columns import find_layout
+from commonscale.reading.sources.database import fetch, open_database
+from commonscale.settings import Options
 
 FORMAT = 1
 SCORE_COLUMNS = {"rank": int, "score": float, "n": int, "mean": float, "low": float, "high": float, "primitive": float}

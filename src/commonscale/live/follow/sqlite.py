@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from commonscale.io.connection import Database, identifier
+from commonscale.database import Database, identifier
 from commonscale.live.follow.site import SCHEMA, SCORE_COLUMNS, Columns, Log, Site
 
 _TYPED = ", ".join(f"{name} {'INTEGER' if kind is int else 'REAL'}" for name, kind in SCORE_COLUMNS.items())

@@ -7,10 +7,9 @@ import numpy as np
 from commonscale.core.arrays import Floats
 from commonscale.core.engine import Engine
 from commonscale.core.fit import Converted, Fit, contribution
-from commonscale.core.options import Options
 from commonscale.core.ratings import Ratings
 from commonscale.core.shard import Shard
-from commonscale.core.tally import Extent
+from commonscale.core.summary import Range
 from commonscale.methods import mean
 from commonscale.methods.calibrated.doubt import error_variance
 from commonscale.methods.calibrated.items import prior_by_company, shrink
@@ -18,12 +17,13 @@ from commonscale.methods.calibrated.level import Model, noise_variance
 from commonscale.methods.calibrated.raters import Calibrate, Yardstick, batch_sums, company_of, measure
 from commonscale.methods.calibrated.settle import settle
 from commonscale.methods.calibrated.shape import Shape, Shaped
+from commonscale.settings import Options
 
 
 def fit(ratings: Ratings, options: Options) -> Fit:
-    tally = ratings.tally
-    if tally.variance == 0:
-        return replace(mean.fit(ratings, options), variance=np.zeros(len(tally.n)))
+    summary = ratings.summary
+    if summary.variance == 0:
+        return replace(mean.fit(ratings, options), variance=np.zeros(len(summary.n)))
     if ratings.rater_ids is None:
         found = _without_raters(ratings)
     else:
@@ -32,25 +32,25 @@ def fit(ratings: Ratings, options: Options) -> Fit:
             shape = shape.fitted_to(blended)
             with blended.derive(shape.widen) as shaped:
                 found = _with_raters(ratings, shape, shaped)
-    bounds = tally.extent if options.scale is None else Extent(*Extent(*options.scale).signed(options.sign))
+    bounds = summary.range if options.scale is None else Range(*Range(*options.scale).signed(options.sign))
     return replace(found, bounds=bounds, resolution=1e-9)
 
 
 def _with_raters(ratings: Ratings, shape: Shape, shaped: Engine[Shaped]) -> Fit:
-    tally = ratings.tally
-    (beliefs, yardstick, swept), converged = Model(shaped, tally, ratings.groups).solve()
+    summary = ratings.summary
+    (beliefs, yardstick, swept), converged = Model(shaped, summary, ratings.components).solve()
 
     # Weighing by ratings keeps a few one-time raters from moving the level of every score.
-    level = swept.leniency_by_rating / tally.n_ratings
+    level = swept.leniency_by_rating / summary.n_ratings
     average, precision = beliefs.average + level, beliefs.precision
     company = company_of(shaped.total(_batches, yardstick), precision, yardstick)
     prior = prior_by_company(
-        average, precision, company, beliefs.quality_variance, tally.variance / 3, 1 - beliefs.mixing
+        average, precision, company, beliefs.quality_variance, summary.variance / 3, 1 - beliefs.mixing
     )
-    rule = Calibrate(shape, yardstick, level + swept.leniency / tally.n_raters, prior)
+    rule = Calibrate(shape, yardstick, level + swept.leniency / summary.n_raters, prior)
     sums = np.column_stack([precision, precision * average])
     found = Fit(rule, sums, prior.mean(company), 1 / prior.variance, usual_weight=1 / yardstick.noise_variance)
-    variance = error_variance(shaped, yardstick, found, ratings.groups, beliefs.mixing)
+    variance = error_variance(shaped, yardstick, found, ratings.components, beliefs.mixing)
     return replace(found, variance=variance, converged=converged)
 
 
@@ -68,14 +68,16 @@ class Weigh:
 
 def _without_raters(ratings: Ratings) -> Fit:
     """No leniency and one noise for all, which leaves a Bayesian average whose prior is fitted."""
-    tally, third = ratings.tally, ratings.tally.variance / 3
-    within_items = max(tally.n_ratings * tally.variance - (tally.n * (tally.item_mean - tally.mean) ** 2).sum(), 0)
+    summary, third = ratings.summary, ratings.summary.variance / 3
+    within_items = max(
+        summary.n_ratings * summary.variance - (summary.n * (summary.item_mean - summary.mean) ** 2).sum(), 0
+    )
 
     def step(logs: Floats) -> tuple[Floats, tuple[float, float, float]]:
         prior_variance, noise = third * np.exp(logs)
-        shrunk = shrink(tally.item_mean, tally.n / noise, prior_variance, third)
-        squares = within_items + (tally.n * ((tally.item_mean - shrunk.quality) ** 2 + shrunk.variance)).sum()
-        variances = np.array([shrunk.prior_variance, noise_variance(squares, tally)])
+        shrunk = shrink(summary.item_mean, summary.n / noise, prior_variance, third)
+        squares = within_items + (summary.n * ((summary.item_mean - shrunk.quality) ** 2 + shrunk.variance)).sum()
+        variances = np.array([shrunk.prior_variance, noise_variance(squares, summary)])
         return np.log(variances / third), (shrunk.centre, 1 / prior_variance, 1 / noise)
 
     (centre, prior_weight, precision), converged = settle(step, np.zeros(2), 1e-5)

@@ -8,8 +8,8 @@ import numpy as np
 from commonscale.core.arrays import Floats, Ints
 from commonscale.core.engine import Engine
 from commonscale.core.fit import Fit
-from commonscale.core.passes import sum_by_item
 from commonscale.core.ratings import Ratings
+from commonscale.core.reductions import sum_by_item
 from commonscale.core.shard import Shard
 from commonscale.methods.calibrated.raters import NOISE_PRIOR, Calibrate, Yardstick, measure
 from commonscale.methods.calibrated.shape import Shaped
@@ -50,13 +50,13 @@ def _rater_doubt(shaped: Shaped, yardstick: Yardstick, mixing: float) -> Floats:
 
 def shared_errors(ratings: Ratings, fit: Fit, rng: np.random.Generator) -> Floats:
     """Columns of joint draws of the error that items inherit from their raters, by Gibbs sampling."""
-    own, tally, groups = own_variance(fit)[:, None], ratings.tally, ratings.groups
+    own, summary, groups = own_variance(fit)[:, None], ratings.summary, ratings.components
     if not isinstance(fit.rule, Calibrate):
         return np.zeros_like(own)
     # Each sweep forgets about the share of an item's estimate that its prior makes up.
-    n_sweeps = int(np.clip(3 / np.average(own[:, 0] * fit.prior_weight, weights=tally.n), 6, 30))
-    n_chains = int(np.clip(SMALL_WORK / n_sweeps / tally.n_ratings, 12, 1000))
-    n_sweeps = min(n_sweeps, max(6, int(SMALL_WORK * 30 / n_chains / tally.n_ratings)))
+    n_sweeps = int(np.clip(3 / np.average(own[:, 0] * fit.prior_weight, weights=summary.n), 6, 30))
+    n_chains = int(np.clip(SMALL_WORK / n_sweeps / summary.n_ratings, 12, 1000))
+    n_sweeps = min(n_sweeps, max(6, int(SMALL_WORK * 30 / n_chains / summary.n_ratings)))
 
     # The groups' levels would move slowest, so each chain starts from a draw of those.
     raters = ratings.engine.total(_shares_of_raters)

@@ -7,8 +7,8 @@ import numpy as np
 
 from commonscale.core.arrays import Floats, Ints
 from commonscale.core.engine import Engine
-from commonscale.core.passes import item_table, sum_by_item
-from commonscale.core.tally import Tally
+from commonscale.core.reductions import item_table, sum_by_item
+from commonscale.core.summary import Summary
 from commonscale.methods.calibrated.items import shrink
 from commonscale.methods.calibrated.raters import Sweep, Yardstick, sweep
 from commonscale.methods.calibrated.settle import settle
@@ -39,59 +39,59 @@ class Level(NamedTuple):
 @dataclass(frozen=True)
 class Model:
     engine: Engine[Shaped]
-    tally: Tally
+    summary: Summary
     groups: Ints
 
     def solve(self) -> tuple[Level, bool]:
-        tally, third = self.tally, self.tally.variance / 3
-        plain, trusted, squares = self.engine.total(_first_sums, tally.mean)
-        within_items = squares - float((plain[:, 1] ** 2 / tally.n).sum())
-        disagreement = (within_items + tally.variance) / (tally.n_ratings - len(tally.n) + 1)
+        summary, third = self.summary, self.summary.variance / 3
+        plain, trusted, squares = self.engine.total(_first_sums, summary.mean)
+        within_items = squares - float((plain[:, 1] ** 2 / summary.n).sum())
+        disagreement = (within_items + summary.variance) / (summary.n_ratings - len(summary.n) + 1)
 
         def step(point: Floats) -> tuple[Floats, Level]:
-            level = self._improve(self._unpack(point), tally.variance - disagreement)
+            level = self._improve(self._unpack(point), summary.variance - disagreement)
             return self._pack(level.beliefs), level
 
         start = Beliefs(trusted[:, 1] / trusted[:, 0], trusted[:, 0] / third, third, third, third, 1.0)
         return settle(step, self._pack(start), TOLERANCE)
 
     def _improve(self, old: Beliefs, least_item_variance: float) -> Level:
-        tally, third = self.tally, self.tally.variance / 3
+        summary, third = self.summary, self.summary.variance / 3
         centre, quality, variance, quality_variance = shrink(old.average, old.precision, old.quality_variance, third)
 
         # Shrinking the yardstick less, where batches differ, keeps a strong batch from being read as leniency.
         # Noise in the yardstick inflates `mixing`, which then shrinks it further: the square breaks that circle.
         pull = old.mixing**2 / max(quality_variance, least_item_variance)
         expected = (old.precision * old.average + pull * centre) / (old.precision + pull)
-        group_mean = np.bincount(self.groups, tally.n * expected) / np.bincount(self.groups, tally.n)
+        group_mean = np.bincount(self.groups, summary.n * expected) / np.bincount(self.groups, summary.n)
         lead = expected - group_mean[self.groups]
         table = item_table(quality, variance, expected, lead)
         yardstick = Yardstick(table, old.noise_variance, old.leniency_variance)
 
         swept = self.engine.total(sweep, yardstick)
-        mean_leniency = swept.leniency / tally.n_raters
-        scatter = swept.leniency_squares - tally.n_raters * mean_leniency**2
-        known_raters = tally.n_raters - swept.leniency_variance / old.leniency_variance
+        mean_leniency = swept.leniency / summary.n_raters
+        scatter = swept.leniency_squares - summary.n_raters * mean_leniency**2
+        known_raters = summary.n_raters - swept.leniency_variance / old.leniency_variance
         new = Beliefs(
             average=swept.sums[:, 1] / swept.sums[:, 0] + mean_leniency,
             precision=swept.sums[:, 0],
             quality_variance=quality_variance,
             leniency_variance=(scatter + third) / (known_raters + 1),
-            noise_variance=noise_variance(swept.squares, tally),
-            mixing=self._mixing(float((tally.n * lead**2).sum()), swept.between_batches, len(group_mean)),
+            noise_variance=noise_variance(swept.squares, summary),
+            mixing=self._mixing(float((summary.n * lead**2).sum()), swept.between_batches, len(group_mean)),
         )
         return Level(new, yardstick, swept)
 
     def _mixing(self, total: float, between: float, n_groups: int) -> float:
         """The variance of items within raters' batches over that between them, as in an analysis of variance."""
-        n_raters, n_ratings = self.tally.n_raters, self.tally.n_ratings
-        if n_raters in (n_groups, n_ratings) or between <= 1e-18 * self.tally.variance * n_ratings:
+        n_raters, n_ratings = self.summary.n_raters, self.summary.n_ratings
+        if n_raters in (n_groups, n_ratings) or between <= 1e-18 * self.summary.variance * n_ratings:
             return 1.0
         return min(1.0, max(total - between, 0) / (n_ratings - n_raters) / (between / (n_raters - n_groups)))
 
     def _pack(self, beliefs: Beliefs) -> Floats:
         """The beliefs as one vector without units, in which every value is allowed."""
-        mean, variance = self.tally.mean, self.tally.variance
+        mean, variance = self.summary.mean, self.summary.variance
         average, precision, *variances, mixing = beliefs
         logs = np.log(precision * variance) / 4  # an error in a weight moves a score far less than one in a mean
         return np.concatenate(
@@ -99,17 +99,17 @@ class Model:
         )
 
     def _unpack(self, point: Floats) -> Beliefs:
-        mean, variance = self.tally.mean, self.tally.variance
+        mean, variance = self.summary.mean, self.summary.variance
         average, logs = point[:-4].reshape(2, -1)
         quality, leniency, noise = (np.exp(point[-4:-1]) * variance).tolist()
         mixing = min(max(float(point[-1]), 0.0), 1.0)
         return Beliefs(mean + average * variance**0.5, np.exp(4 * logs) / variance, quality, leniency, noise, mixing)
 
 
-def noise_variance(squares: float, tally: Tally) -> float:
+def noise_variance(squares: float, summary: Summary) -> float:
     """Only an item's second and later ratings tell noise from quality, so only they outweigh the first guess."""
-    repeats = tally.n_ratings - len(tally.n)
-    return (repeats * squares / tally.n_ratings + tally.variance / 3) / (repeats + 1)
+    repeats = summary.n_ratings - len(summary.n)
+    return (repeats * squares / summary.n_ratings + summary.variance / 3) / (repeats + 1)
 
 
 def _first_sums(shaped: Shaped, centre: float) -> tuple[Floats, Floats, float]:

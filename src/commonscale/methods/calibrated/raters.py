@@ -8,7 +8,7 @@ import numpy as np
 from commonscale.core.arrays import Floats, Ints, ratio
 from commonscale.core.fit import Converted
 from commonscale.core.kernel import kernel
-from commonscale.core.passes import sum_by_item, sum_by_rater
+from commonscale.core.reductions import sum_by_item, sum_by_rater
 from commonscale.core.shard import Shard
 from commonscale.methods.calibrated.items import Prior
 from commonscale.methods.calibrated.shape import Shape, Shaped

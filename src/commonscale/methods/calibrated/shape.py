@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from commonscale.core.arrays import Floats, Ints
+from commonscale.core.barycenter import Jumps, QuantileFunction, jumps
 from commonscale.core.engine import Engine
 from commonscale.core.ratings import Ratings
-from commonscale.core.scale import Jumps, Scale, jumps
 from commonscale.core.shard import Shard
 
 HALF_KNOWN = 15  # after so many ratings beyond the first, a personal scale is half known
@@ -30,7 +30,7 @@ class Shaped(NamedTuple):
 
 @dataclass(frozen=True)
 class Shape:
-    consensus: Scale | None = None
+    consensus: QuantileFunction | None = None
     """None if no rater's marks vary."""
     usual_spread: float = 0.0
     widening: float = 0.0
@@ -38,8 +38,10 @@ class Shape:
 
     @classmethod
     def of(cls, ratings: Ratings) -> "Shape":
-        total_jumps, weight, spread = ratings.engine.total(_weighted_scales, ratings.tally.sizes)
-        return cls(Scale.barycenter(total_jumps, weight, "tie_average"), spread / weight) if weight else cls()
+        total_jumps, weight, spread = ratings.engine.total(_weighted_scales, ratings.summary.sizes)
+        return (
+            cls(QuantileFunction.barycenter(total_jumps, weight, "tie_average"), spread / weight) if weight else cls()
+        )
 
     def __call__(self, shard: Shard) -> Shaped:
         return self.widen(self.blend(shard))

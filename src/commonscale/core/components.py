@@ -1,0 +1,54 @@
+"""Groups of items that are linked through shared raters, by union-find."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from commonscale.core.arrays import Codes, Ints
+from commonscale.core.engine import Engine
+from commonscale.core.kernel import kernel
+from commonscale.core.shard import Shard
+
+
+def connected_components(engine: Engine[Shard]) -> Ints:
+    """Per item: the number of its group, from 0."""
+    root = engine.total(_forest).parent
+    while not np.array_equal(root, above := root[root]):
+        root = above
+    group: Ints = (np.cumsum(root == np.arange(len(root))) - 1)[root]
+    return group
+
+
+@dataclass
+class _Forest:
+    parent: Codes
+
+    def __add__(self, other: "_Forest") -> "_Forest":
+        child = np.flatnonzero(other.parent != np.arange(len(other.parent))).astype(np.uint32)
+        pairs = np.column_stack([child, other.parent[child]]).ravel()
+        _join(pairs, np.arange(0, len(pairs) + 1, 2), self.parent)
+        return self
+
+
+def _forest(shard: Shard) -> _Forest:
+    parent = np.arange(shard.n_items, dtype=np.uint32)
+    _join(shard.item, shard.rater_rows, parent)
+    return _Forest(parent)
+
+
+@kernel
+def _join(item: Codes, starts: Ints, parent: Codes) -> None:
+    """Join the items of each run. The lowest code of a group is its root."""
+    for run in range(len(starts) - 1):
+        root = np.uint32(0xFFFFFFFF)
+        for row in range(np.uint64(starts[run]), np.uint64(starts[run + 1])):
+            other = parent[item[row]]
+            if other == root:
+                continue
+            while parent[other] != other:
+                parent[other] = parent[parent[other]]
+                other = parent[other]
+            if root != 0xFFFFFFFF:
+                parent[max(root, other)] = min(root, other)
+            root = min(root, other)
+            parent[item[row]] = root

@@ -1,0 +1,73 @@
+"""The counts and plain averages that every method starts from."""
+
+from dataclasses import dataclass
+from math import inf
+
+import numpy as np
+
+from commonscale.core.arrays import Floats, Ints
+from commonscale.core.engine import Engine
+from commonscale.core.reductions import sum_by_item
+from commonscale.core.shard import Shard
+
+
+@dataclass(frozen=True)
+class Range:
+    """The lowest and the highest of some values. A sum of extents covers both."""
+
+    low: float = inf
+    high: float = -inf
+
+    def __add__(self, other: "Range") -> "Range":
+        return Range(min(self.low, other.low), max(self.high, other.high))
+
+    @property
+    def width(self) -> float:
+        return self.high - self.low
+
+    def signed(self, sign: int) -> tuple[float, float]:
+        """The lower and the higher end, once all values are multiplied by `sign`."""
+        low, high = sorted(sign * end + 0.0 for end in (self.low, self.high))  # adding 0 turns -0.0 into 0.0
+        return low, high
+
+
+@dataclass(frozen=True)
+class Summary:
+    n: Floats
+    """Per item: the number of ratings."""
+    item_mean: Floats
+    n_ratings: int
+    n_raters: int
+    """0 where the data names none."""
+    sizes: Ints
+    """The distinct numbers of ratings that raters have."""
+    range: Range
+    mean: float
+    variance: float
+
+    @classmethod
+    def of(cls, engine: Engine[Shard], *, has_raters: bool) -> "Summary":
+        sums, n_raters, sizes, extent, moments = engine.total(_count)
+        n, total = sums.T.copy()
+        mean, variance = moments.mean, moments.squares / moments.n if extent.width else 0.0
+        item_mean = np.clip(total / n, extent.low, extent.high)
+        return cls(n, item_mean, int(n.sum()), n_raters * has_raters, np.array(sorted(sizes)), extent, mean, variance)
+
+
+@dataclass(frozen=True)
+class _Moments:
+    n: int
+    mean: float
+    squares: float
+    """Around the mean, which keeps them exact where the ratings are far from 0."""
+
+    def __add__(self, other: "_Moments") -> "_Moments":
+        n, gap = self.n + other.n, other.mean - self.mean
+        return _Moments(n, self.mean + gap * other.n / n, self.squares + other.squares + gap**2 * self.n * other.n / n)
+
+
+def _count(shard: Shard) -> tuple[Floats, int, set[int], Range, _Moments]:
+    sums, sizes = sum_by_item(shard, shard.mark), set(np.flatnonzero(np.bincount(shard.n)).tolist())
+    mean = float(sums[:, 1].sum()) / len(shard.item)
+    moments = _Moments(len(shard.item), mean, float(((shard.mark - mean) ** 2 * shard.uses).sum()))
+    return sums, len(shard.rater), sizes, Range(float(shard.mark.min()), float(shard.mark.max())), moments

@@ -1,0 +1,54 @@
+"""The options that say how to read a source. `commonscale.score` describes each."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, Literal
+
+from commonscale.core.options import Options, is_finite, require
+
+Columns = str | Sequence[str]
+Criteria = str | Sequence[str] | Mapping[str, float]
+Missing = float | str | Sequence[float | str]
+IdList = Sequence[Any] | str | PathLike[str]
+Duplicates = Literal["mean", "last", "error"]
+Rows = Literal["raters", "items"]
+Decimal = Literal[".", ","]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadingOptions(Options):
+    """All that turns a source into ratings, whichever method then scores them."""
+
+    rater: str | None = None
+    item: Columns | None = None
+    rating: Criteria | None = None
+    by: str | None = None
+    scale: tuple[float, float] | None = None
+    lower_is_better: bool = False
+    missing: Missing | None = None
+    duplicates: Duplicates = "mean"
+    min_item_ratings: int = 1
+    min_rater_ratings: int = 1
+    rows: Rows | None = None
+    columns: Columns | None = None
+    header: bool | None = None
+    item_ids: IdList | None = None
+    rater_ids: IdList | None = None
+    sheet: str | None = None
+    table: str | None = None
+    query: str | None = None
+    decimal: Decimal | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.scale is not None:
+            ends = list(self.scale) if hasattr(self.scale, "__len__") else []
+            is_rising = len(ends) == 2 and all(map(is_finite, ends)) and ends[0] < ends[1]
+            require("scale", self.scale, is_rising, "two numbers, the lower first")
+
+    @property
+    def sign(self) -> int:
+        """What ratings are multiplied by on the way in, and results on the way out."""
+        return -1 if self.lower_is_better else 1

@@ -1,0 +1,90 @@
+"""A table or a query in SQLite or PostgreSQL, streamed in batches."""
+
+import sqlite3
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
+from itertools import chain, islice
+from typing import Any
+
+import polars as pl
+
+from commonscale.core.errors import OptionError
+from commonscale.core.formatting import flag, listing, quoted
+from commonscale.database import Database, identifier, table_identifier
+from commonscale.reading.options import ReadingOptions
+from commonscale.reading.sources.table import SAMPLE_ROWS, Table, Task, tasks_of
+
+FETCH_ROWS = 1 << 16
+_POSTGRES_TYPES = {20: pl.Int64, 21: pl.Int64, 23: pl.Int64, 700: pl.Float64, 701: pl.Float64}
+_POSTGRES_BOOLEAN = 16
+
+
+def open_database(url: str, options: ReadingOptions, resources: ExitStack) -> Table:
+    database = Database.at(url)
+    with database.errors():
+        connection = resources.enter_context(closing(database.connect(read_only=True)))
+        if (options.table is None) == (options.query is None):
+            tables = listing(_tables(database, connection), most=12) or "none"
+            raise OptionError(
+                f"Give either {flag('table')} or {flag('query')}. The tables of {database.name}: {tables}."
+            )
+        query = f"SELECT * FROM {table_identifier(connection, options.table)}" if options.table else options.query
+        source = f"(\n{str(query).strip().rstrip(';')}\n) AS source"
+        cursor = connection.execute(f"SELECT * FROM {source} LIMIT {SAMPLE_ROWS}")
+        described, sample = cursor.description, cursor.fetchall()
+    headers = [column[0] for column in described]
+    name = f"{database.name}, {f'table {quoted(options.table)}' if options.table else 'the query'}"
+
+    def read(wanted: Sequence[int], numeric: Collection[int]) -> Iterator[Task]:
+        columns = ", ".join(
+            identifier(headers[at]) + "::int" * (at in numeric and described[at][1] == _POSTGRES_BOOLEAN)
+            for at in wanted
+        )
+        dtypes = [_POSTGRES_TYPES.get(described[at][1], pl.String) for at in wanted]
+        with database.errors():
+            yield from tasks_of(fetch(connection, f"SELECT {columns} FROM {source}", dtypes))
+
+    def peek(at: int) -> pl.Series:
+        return pl.Series([None if row[at] is None else str(row[at]) for row in sample], dtype=pl.String)
+
+    return Table(name, headers, peek, read)
+
+
+def _tables(database: Database, connection: Any) -> list[str]:
+    if database.path:
+        query = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite_%'"
+    else:
+        query = "SELECT table_name FROM information_schema.tables WHERE table_schema = ANY(current_schemas(false))"
+    return sorted(name for (name,) in connection.execute(query))
+
+
+def fetch(connection: Any, select: str, dtypes: list[Any]) -> Iterator[pl.DataFrame]:
+    """A query's rows in batches. In SQLite the values decide the types."""
+    is_sqlite = isinstance(connection, sqlite3.Connection)
+    return _from_cursor(connection, select, len(dtypes)) if is_sqlite else _copy(connection, select, dtypes)
+
+
+def _from_cursor(connection: Any, select: str, width: int) -> Iterator[pl.DataFrame]:
+    cursor = connection.execute(select)
+    for rows in iter(partial(cursor.fetchmany, FETCH_ROWS), []):
+        cells = list(chain.from_iterable(rows))
+        yield pl.DataFrame({str(at): _series(cells[at::width]) for at in range(width)})
+
+
+def _series(values: list[Any]) -> pl.Series:
+    """SQLite lets one column hold numbers and text."""
+    try:
+        return pl.Series(values)
+    except TypeError:
+        return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
+
+
+def _copy(connection: Any, select: str, dtypes: list[Any]) -> Iterator[pl.DataFrame]:
+    """COPY is several times faster than a cursor, as no Python object is made for a cell."""
+    schema = {str(at): dtype for at, dtype in enumerate(dtypes)}
+    header = ",".join(schema).encode() + b"\n"
+    with connection.cursor().copy(f"COPY ({select}) TO STDOUT (FORMAT csv)") as copy:
+        lines = iter(copy)
+        while block := b"".join(islice(lines, FETCH_ROWS)):
+            yield pl.read_csv(header + block, schema=schema)

@@ -1,0 +1,91 @@
+"""Opens each kind of source as a `Table`."""
+
+import os
+import re
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from commonscale.core.errors import DataError
+from commonscale.core.formatting import printable
+from commonscale.database import Database
+from commonscale.reading.options import ReadingOptions
+from commonscale.reading.sources import database, delimited, frames, matrices, records, workbook
+from commonscale.reading.sources.streams import Stream
+from commonscale.reading.sources.table import Table
+
+_OPTIONS_OF = {
+    "a CSV file": {"encoding", "columns", "header"},
+    "a JSON file": {"encoding"},
+    "a workbook": {"sheet", "columns", "header"},
+    "a database": {"table", "query"},
+}
+SOURCE_OPTIONS = set.union(*_OPTIONS_OF.values())
+_NOT_READ = {
+    (".pkl", ".pickle"): "Pickles are never loaded, as they can run code. Save the table as Parquet or CSV.",
+    (".xls", ".xlsb", ".ods", ".numbers"): "Save it as .xlsx or CSV first.",
+    (".zip", ".bz2", ".xz", ".zst", ".7z"): "Unpack it first. Only gzip is read as it is.",
+}
+
+
+def is_url(source: Any) -> bool:
+    return isinstance(source, str) and bool(re.match(r"[A-Za-z][\w+.-]+://", source))
+
+
+def label_of(source: Any) -> str:
+    if is_url(source):
+        address = Database.at(source)
+        return f"sqlite:///{address.path.name}" if address.path else address.name
+    return Path(source).name if isinstance(source, str | os.PathLike) else "FILE"
+
+
+def open_table(source: Any, options: ReadingOptions, resources: ExitStack) -> tuple[Table, ReadingOptions]:
+    """The table, and the options with whatever the source itself settles. `resources` closes what was opened."""
+
+    def allow(kind: str) -> None:
+        options.refuse(*SOURCE_OPTIONS - _OPTIONS_OF.get(kind, set()), because=f"to {kind}")
+
+    if matrices.is_matrix(source):
+        allow("a matrix")
+        return matrices.open_matrix(source, "The matrix", options)
+    if not isinstance(source, str | os.PathLike):
+        allow("a frame")
+        return frames.open_frame(source), options
+    path = Path(source)
+    suffix = path.suffix.lower()
+    if is_url(source) or suffix in (".db", ".sqlite", ".sqlite3"):
+        allow("a database")
+        return database.open_database(
+            str(source) if is_url(source) else f"sqlite:///{path}", options, resources
+        ), options
+    for suffixes, advice in _NOT_READ.items():
+        if suffix in suffixes:
+            raise DataError(f"Cannot read {printable(path)}. {advice}")
+    if os.path.isdir(path):
+        allow("Parquet")
+        return frames.open_parquet(path), options
+
+    stream = Stream(path, resources)
+    if stream.start.startswith(b"PAR1") and b"\0" in stream.start:
+        allow("Parquet")
+        return frames.open_parquet(stream.as_file()), options
+    if suffix in (".npz", ".npy"):
+        allow("a matrix")
+        if (
+            options.item_ids is None
+            and path.stem == "rating_matrix"
+            and (index := path.with_name("item_index.csv")).exists()
+        ):
+            options = replace(options, item_ids=index)
+        return matrices.open_matrix(matrices.load(path), stream.name, options)
+    if stream.start.startswith(b"PK\x03\x04") or suffix in (".xlsx", ".xlsm"):
+        allow("a workbook")
+        return workbook.open_workbook(stream.as_file(), stream.name, options), options
+    if {".json", ".jsonl", ".ndjson"} & set(map(str.lower, path.suffixes[-2:])) or records.looks_like_json(
+        stream.start
+    ):
+        allow("a JSON file")
+        return records.open_json(stream, options), options
+    allow("a CSV file")
+    return delimited.open_delimited(stream, options), options

@@ -1,0 +1,107 @@
+"""Finds the header among the first rows of a sheet or a text file."""
+
+from dataclasses import dataclass
+from statistics import median_low
+from unicodedata import normalize
+
+import polars as pl
+
+from commonscale.core.errors import DataError, NoRatings
+from commonscale.core.formatting import count, flag, quoted
+from commonscale.reading.layout.names import is_row_number, role_of
+from commonscale.reading.options import ReadingOptions
+from commonscale.reading.parse.numbers import is_blank, is_number
+
+MOST_TITLE_ROWS = 30
+MOST_COLUMNS = 100_000
+
+
+@dataclass(frozen=True)
+class Heading:
+    headers: list[str]
+    has_header: bool
+    first_row: int
+    """The position of the first row of data."""
+    body: list[list[str]]
+    notes: list[str]
+
+    @property
+    def labels(self) -> range | None:
+        return None if self.has_header else range(len(self.headers))
+
+    def peek(self, at: int) -> pl.Series:
+        return pl.Series([row[at] or None if at < len(row) else None for row in self.body], dtype=pl.String)
+
+
+def known_names(row: list[str]) -> int:
+    """How many of rater, item and rating a row names."""
+    return len({role_of(cell) for cell in row[:50]} - {None})
+
+
+def find_heading(rows: list[list[str]], name: str, options: ReadingOptions) -> Heading:
+    if any(len(row) > MOST_COLUMNS for row in rows):
+        raise DataError(f"{name} has over {MOST_COLUMNS:,} columns, which is the limit. Give one rating a row.")
+    rows = [[cell.strip(" \t\r\n\xa0\ufeff") for cell in row] for row in rows]
+    filled = [at for at, row in enumerate(rows) if any(row)]
+    if not filled:
+        raise NoRatings(f"{name} holds no ratings: it is empty.")
+    width = max(len(rows[at]) for at in filled)
+    if options.columns is not None:
+        names = options.columns.split(",") if isinstance(options.columns, str) else list(options.columns)
+        if len(names) > width:
+            raise DataError(f"{flag('columns')} names {len(names)} columns, and {name} has {width}.")
+        first = filled[0] + bool(options.header)
+        return Heading([name.strip() for name in names] + [""] * (width - len(names)), True, first, rows[first:], [])
+
+    top = _top_row(rows, filled)
+    titles = [at for at in filled if at < top]
+    notes = []
+    if titles:
+        title = next(cell for cell in rows[titles[0]] if cell)
+        notes.append(f"Left out {count(len(titles), 'row')} above the table, from {quoted(title)}.")
+    body = [row for row in rows[top + 1 :] if any(row)]
+    if _is_header(rows[top], body, name, options) if options.header is None else options.header:
+        return Heading([normalize("NFC", cell) for cell in rows[top]], True, top + 1, body, notes)
+    return Heading([str(at) for at in range(width)], False, top, [rows[top], *body], notes)
+
+
+def _top_row(rows: list[list[str]], filled: list[int]) -> int:
+    """The first row that is no title. A title is text, and has fewer cells than the table has."""
+    cells = {at: [cell for cell in rows[at] if cell] for at in filled}
+    for order, at in enumerate(filled[:MOST_TITLE_ROWS]):
+        below = filled[order + 1 :]
+        usual = median_low(len(cells[other]) for other in below[len(below) // 2 :]) if below else 0
+        is_data = len(cells[at]) > 1 and is_number(cells[at][-1]) and not cells[at][0].endswith(":")
+        named_below = any(known_names(rows[other]) > max(1, known_names(rows[at])) for other in below[:MOST_TITLE_ROWS])
+        is_full = len(cells[at]) + (not rows[at][0]) >= max(usual, 2) and (len(cells[at]) > 1 or len(rows[at]) == 2)
+        all_numbers = all(is_number(cell) or is_blank(cell) for cell in cells[at])
+        if not named_below and (is_data or is_full or all_numbers or known_names(rows[at]) > 1):
+            return at
+    return filled[0]
+
+
+def _is_header(row: list[str], body: list[list[str]], name: str, options: ReadingOptions) -> bool:
+    """Whether the top row names columns. Ids may be numbers, and then it can look like one more row of marks."""
+    corner, *labels = row
+    while labels and not labels[-1] and not any(len(other) > len(labels) and other[len(labels)] for other in body):
+        labels.pop()
+    if not labels or not all(is_number(label) or is_blank(label) for label in labels):
+        return True
+    if role_of(corner) or role_of(corner, possible=True) or (corner and is_row_number(corner)):
+        return True
+    if is_number(corner) or not all(map(str.isdigit, labels)) or len(set(labels)) < len(labels):
+        return False
+    firsts = [other[0] for other in body]
+    if not corner and not all(is_number(cell) or is_blank(cell) for cell in firsts):
+        return True
+    if len(set(firsts)) < len(firsts) or any(map(is_blank, firsts)) or (corner and is_blank(corner)):
+        return False
+    counts_up = [int(label) for label in labels] in ([*range(len(labels))], [*range(1, len(labels) + 1)])
+    if not corner and counts_up and firsts in ([str(first + at) for at in range(len(firsts))] for first in (0, 1)):
+        return True
+    if options.rows is None:
+        return False  # the next step asks what a row is
+    raise DataError(
+        f"{name}: the first row could be a header of numbered ids, or a row of marks. "
+        "Say which with --header or --no-header (header= in Python)."
+    )

@@ -1,0 +1,106 @@
+"""JSON: an array of objects, or one object a line."""
+
+import io
+import json
+import re
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from commonscale.core.errors import DataError, NoRatings
+from commonscale.reading.options import ReadingOptions
+from commonscale.reading.sources.frames import polars_errors
+from commonscale.reading.sources.streams import BLOCK, MB, Stream, count_lines, not_utf8
+from commonscale.reading.sources.table import SAMPLE_ROWS, Batch, Table, Task
+
+LARGEST_ARRAY = 128 * MB  # an array is parsed whole, in about ten times its size
+_BARE_WORD = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|NaN|-?Infinity')
+_SHAPE = "Give an array of objects, or one object a line, each with a rater, an item and a rating."
+
+
+def looks_like_json(start: bytes) -> bool:
+    return bool(re.match(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"', start))
+
+
+def open_json(stream: Stream, options: ReadingOptions) -> Table:
+    stream.decode(options.encoding)
+    start = stream.read(BLOCK).removeprefix(b"\xef\xbb\xbf")
+    is_array = start.lstrip().startswith(b"[")
+    start += stream.read(LARGEST_ARRAY) if is_array else stream.rest_of_line()
+    if len(start) > LARGEST_ARRAY:
+        raise DataError(f"{stream.name} is a JSON array of over {LARGEST_ARRAY // MB} MB, the limit. Use JSON Lines.")
+    sample = _first_records(start[: 2 * BLOCK], stream.name)
+    keys = list(dict.fromkeys(key for record in sample for key in record))
+
+    def read(wanted: Sequence[int], numeric: Collection[int]) -> Iterator[Task]:
+        # Text takes any value, so an id such as "007" after many numbers is neither refused nor changed.
+        schema = dict.fromkeys([keys[at] for at in wanted], pl.String)
+        is_wide, line = len(numeric) > 1 and options.rating is None, 1
+        for block in chain([start], iter(lambda: stream.read(BLOCK) + stream.rest_of_line(), b"")):
+            yield partial(_parse, block, stream.name, None if is_array else line, schema, keys if is_wide else None)
+            line += count_lines(block)
+
+    def peek(at: int) -> pl.Series:
+        values = (record.get(keys[at]) for record in sample[:SAMPLE_ROWS])
+        return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
+
+    def final_ids(at: int, ids: pl.Series) -> pl.Series:
+        whole = ids.cast(pl.Int64, strict=False)
+        were_integers = all(isinstance(record.get(keys[at]), int | None) for record in sample)
+        return whole if were_integers and whole.cast(pl.String).equals(ids) else ids
+
+    return Table(stream.name, keys, peek, read, "object" if is_array else "line", is_typed=False, final_ids=final_ids)
+
+
+def _first_records(start: bytes, name: str) -> list[dict[str, Any]]:
+    text, decoder, between = start.decode(errors="replace"), json.JSONDecoder(), re.compile(r"[\s,\[\]]*")
+    records, at = list[dict[str, Any]](), 0
+    while len(records) < 25 * SAMPLE_ROWS and (at := between.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+        try:
+            record, at = decoder.raw_decode(text, at)
+        except (ValueError, RecursionError) as error:
+            if records:
+                break  # the sample was cut here, or the full parse will say what is wrong
+            raise DataError(f"{name} is not valid JSON: {error}. {_SHAPE}") from error
+        if not isinstance(record, dict):
+            raise DataError(f"{name} holds other things than objects. {_SHAPE}")
+        records.append(record)
+    if not records:
+        raise NoRatings(f"{name} holds no ratings: it is empty.")
+    return records
+
+
+def _parse(block: bytes, name: str, line: int | None, schema: dict[str, Any], all_keys: list[str] | None) -> Batch:
+    """`line` is None for an array. In a wide table every key counts, so `all_keys` are checked."""
+    reader: Any = pl.read_json if line is None else pl.read_ndjson
+    try:
+        with polars_errors(name):
+            frame = reader(io.BytesIO(b" " + block), schema=schema)
+            if all_keys and set(reader(io.BytesIO(block), infer_schema_length=None).columns) - set(all_keys):
+                raise DataError(f"{name} has keys that its first objects lack. Give one object for each rating.")
+    except DataError:
+        # Python writes NaN and Infinity, which JSON lacks. As text they are marks like any other.
+        if (mended := _BARE_WORD.sub(lambda found: found[1] or b'"' + found[0] + b'"', block)) != block:
+            return _parse(mended, name, line, schema, all_keys)
+        _name_the_fault(block, name, line)
+        raise
+    if line is None or len(frame) == count_lines(block):
+        return Batch(frame.get_columns(), range(line or 1, (line or 1) + len(frame)))
+    return Batch(frame.get_columns(), line + np.flatnonzero([bool(text.strip()) for text in block.split(b"\n")]))
+
+
+def _name_the_fault(block: bytes, name: str, line: int | None) -> None:
+    for offset, text in enumerate([block] if line is None else io.BytesIO(block)):
+        try:
+            json.loads(text.decode().strip() or "{}", object_pairs_hook=lambda _: None)
+        except UnicodeDecodeError as error:
+            raise not_utf8(name) from error
+        except (ValueError, RecursionError) as error:
+            number = getattr(error, "lineno", 1) + (0 if line is None else line + offset - 1)
+            raise DataError(
+                f"{name}, line {number}: not valid JSON ({getattr(error, 'msg', 'too deep')}). {_SHAPE}"
+            ) from error
