@@ -1,14 +1,21 @@
+import gc
+import logging
 import os
 import pty
+import signal
 import subprocess
 import sys
-from contextlib import suppress
+import tempfile
+import warnings
+from contextlib import ExitStack, chdir, contextmanager, suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import polars as pl
 import pytest
 
 import commonscale
+from commonscale import cli
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLE = ROOT / "examples" / "invented_panel.csv"
@@ -41,8 +48,56 @@ def notes(source, **options):
     return "\n".join(commonscale.score(source, **options).notes)
 
 
-def run(*arguments, **settings):
+def run_in_subprocess(*arguments, **settings):
     return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, **{"text": True} | settings)
+
+
+def run(*arguments, cwd=".", **settings):
+    """Run the command in this process, which saves Python's start-up, and return what `subprocess.run` would.
+
+    Any other setting of `subprocess.run`, such as `input`, gets a real process.
+    """
+    if settings:
+        return run_in_subprocess(*arguments, cwd=cwd, **settings)
+    done = subprocess.CompletedProcess(["commonscale", *map(str, arguments)], 0)
+    with _captured("stdout", 1, done), _captured("stderr", 2, done), chdir(cwd), _as_a_new_process(done.args):
+        try:
+            cli.main()
+        except SystemExit as stop:
+            done.returncode = stop.code or 0
+    return done
+
+
+@contextmanager
+def _captured(name, descriptor, done):
+    """Keep all that reaches a standard stream, from native libraries too, as the attribute `name` of `done`."""
+    with tempfile.TemporaryFile("w+", encoding="utf-8") as file:
+        original = os.dup(descriptor)
+        os.dup2(file.fileno(), descriptor)
+        try:
+            with open(descriptor, "w", 1, "utf-8", closefd=False) as stream, patch.object(sys, name, stream):
+                yield
+        finally:
+            os.dup2(original, descriptor)
+            os.close(original)
+        file.seek(0)
+        setattr(done, name, file.read())
+
+
+@contextmanager
+def _as_a_new_process(argv):
+    """Let warnings and logs reach standard error, and undo what the command sets for its whole process."""
+    with ExitStack() as stack:
+        stack.enter_context(patch.object(sys, "argv", argv))
+        for logger in (logging.getLogger(), logging.getLogger("commonscale")):
+            stack.enter_context(patch.object(logger, "handlers", []))
+        stack.enter_context(patch.object(gc, "freeze"))
+        stack.callback(gc.set_threshold, *gc.get_threshold())
+        stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
+        raised = stack.enter_context(warnings.catch_warnings(record=True))
+        yield
+    for warning in raised:
+        print(warning, file=sys.stderr)
 
 
 def run_on_terminal(*arguments):

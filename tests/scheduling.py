@@ -12,6 +12,13 @@ SERVICES = ["spark", "browser"]
 SLOW_FILES = ["test_install.py", "test_docs.py", "test_follow.py"]
 # More workers than this would only wait for Spark.
 MAX_WORKERS = 6
+# Spark's JVMs live for a minute and see little data, so optimising, verifying and generating code never pay off.
+JAVA_OPTIONS = [
+    "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:MetaspaceSize=256m -XX:-UsePerfData",
+    # The JVM's warning about the last of these would break Spark's launcher, which reads its output.
+    "-XX:-PrintWarnings -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote",
+    "-Dspark.ui.enabled=false -Dspark.sql.codegen.wholeStage=false -Dspark.sql.codegen.factoryMode=NO_CODEGEN",
+]
 
 
 def cache_bytecode():
@@ -28,8 +35,7 @@ def cache_bytecode():
 cache_bytecode()
 # Idle BLAS threads spin, on cores that the other workers need.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-# Spark's JVMs live for under a minute, which is too short for the optimising compiler to repay its work.
-os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData")
+os.environ.setdefault("JAVA_TOOL_OPTIONS", " ".join(JAVA_OPTIONS))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -12,6 +12,12 @@ from pathlib import Path
 
 INITDB = [*sorted(glob("/usr/lib/postgresql/*/bin/initdb"), reverse=True), shutil.which("initdb")][0]
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+# Without the first two, each new page spends a second on the address bar. The rest are among Playwright's own choices,
+# which this list replaces. They keep the browser off the network.
+UNWANTED_FEATURES = (
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,"
+    "AimEnabled,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch"
+)
 
 
 class Postgres:
@@ -55,7 +61,8 @@ def running_chromium():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-background-networking"])
+        flags = ["--disable-background-networking", f"--disable-features={UNWANTED_FEATURES}"]
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
 
 
 @contextmanager

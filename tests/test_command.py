@@ -5,7 +5,7 @@ import zipfile
 
 import polars as pl
 import pytest
-from helpers import COMMAND, EXAMPLE, run, run_on_terminal
+from helpers import COMMAND, EXAMPLE, run, run_in_subprocess, run_on_terminal
 
 import commonscale
 from commonscale.cli import commands
@@ -19,7 +19,7 @@ def table(done):
 
 
 def test_a_pipe_gets_csv_at_full_precision_and_notes_apart():
-    done = run("score", EXAMPLE, "--method", "rating-estimator", "--quantile-method", "hazen", "--top", 5)
+    done = run_in_subprocess("score", EXAMPLE, "--method", "rating-estimator", "--quantile-method", "hazen", "--top", 5)
     assert table(done).equals(
         commonscale.score(EXAMPLE, method="rating-estimator", quantile_method="hazen").items.head(5)
     )
@@ -43,7 +43,7 @@ def test_flags_with_several_values(file):
         (["agreement", EXAMPLE], "meaning", "W_scale"),
         (["compare", EXAMPLE], "gain_error", "Foxglove"),
         (["simulate", "--items", 5], "rating", "rater"),
-        (["simulate", "--errors"], "calibrated", "primitive"),
+        (["simulate", "--errors", "--raters", 5], "calibrated", "primitive"),
     ],
 )
 def test_each_command_on_a_pipe_and_on_a_terminal(arguments, column, on_terminal):
@@ -67,7 +67,7 @@ def test_help(name):
     ],
 )
 def test_bad_input_gives_one_message_and_status_2(arguments, message):
-    done = run(*arguments)
+    done = run_in_subprocess(*arguments)
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
     assert message in done.stderr
 
