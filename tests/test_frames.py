@@ -86,7 +86,7 @@ def test_an_item_is_found_by_its_text_and_never_made_up():
         result.explain(100)
 
 
-def test_many_ids_over_many_batches():
+def test_many_ids_over_many_chunks():
     item = np.random.default_rng(0).integers(100_000, size=600_000)
     rows = pl.DataFrame({"rater": np.arange(len(item)) // 2, "item": item, "rating": item % 5}).unique()
     items = commonscale.score(rows.cast({"item": pl.String, "rater": pl.String}), method="mean").items

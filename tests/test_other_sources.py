@@ -79,7 +79,7 @@ def test_a_chairs_workbook(tmp_path):
 def test_a_workbook_with_two_tables_asks_and_names_rows_as_excel_does(tmp_path):
     head = ["judge", "team", "score"]
     path = workbook(tmp_path / "r.xlsx", One=[head, ["j", "A", 1]], Two=[head, ["j", "A", 2], ["j", "B", "oops"]])
-    with pytest.raises(DataError, match="--sheet"):
+    with pytest.raises(DataError, match="sheet="):
         commonscale.score(path)
     assert scores(path, sheet="One") == {"A": 1}
     with pytest.raises(DataError, match="sheet 'Two', row 5, column 'score': 'oops'"):

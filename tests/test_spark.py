@@ -125,6 +125,28 @@ def test_bad_data_is_a_data_error(on_spark, site, last, options, message):
         on_spark(pl.concat([site, frame([last]) if last else site.head(1)]), **options)
 
 
+def test_an_error_from_an_executor_keeps_its_data(on_spark, site):
+    with pytest.raises(DataError) as caught:
+        on_spark(pl.concat([site, frame([("x", "1", 11)])]), scale=(1, 10))
+    assert (caught.value.message.kind, caught.value.message.options) == ("outside_scale", ["scale", "missing"])
+
+
+def test_the_spellings_of_an_id_meet_across_partitions(on_spark, site):
+    position = pl.int_range(pl.len())
+    rater, item = pl.col("rater"), pl.format("é{}", "item")
+    clean = site.with_columns(item=item)
+    untidy = site.with_columns(
+        rater=pl.when(position % 2 == 0).then(rater).otherwise(rater.str.normalize("NFD") + " "),
+        item=pl.when(position % 3 == 0).then(item).otherwise(item.str.normalize("NFD")),
+    )
+    result, local = on_spark(untidy, 5, method="zscore"), commonscale.score(clean, method="zscore")
+    items = pl.DataFrame(result.items.toArrow())
+    assert set(items["item"]) <= set(untidy["item"])
+    items = items.with_columns(pl.col("item").str.normalize("NFC"))
+    assert_frame_equal(items.sort("item"), local.items.sort("item"), abs_tol=1e-7, check_dtypes=False)
+    assert result.raters.count() == len(local.raters)
+
+
 def test_what_cannot_work_is_refused(on_spark, spark, site):
     for options in ({"by": "item"}, {"duplicates": "last"}, {"method": "mean", "bootstrap": 10}):
         with pytest.raises(OptionError, match="on Spark"):

@@ -67,7 +67,7 @@ def test_a_word_among_the_marks(file):
 
 
 def test_lines_are_counted_across_blocks_and_quoted_line_ends(file, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK", 50)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 50)
     lines = "".join(f'r{at},"A\nB",{at % 5}\n\n' for at in range(100))
     assert scores(file(f"rater,item,rating\n{lines}"), "n") == {"A\nB": 100}
     assert "line 302, column 'rating': 'x'" in refusal(file(f"rater,item,rating\n{lines}j,A,x\n"))
@@ -75,7 +75,7 @@ def test_lines_are_counted_across_blocks_and_quoted_line_ends(file, monkeypatch)
 
 @pytest.mark.parametrize(
     ("line", "message"),
-    [("j,A,7,5", "has 4 cells"), ('j,"A,7\nk,B,3', "quote"), ('j,A,"1,234"', "--decimal"), ("j,A,inf", "infinite")],
+    [("j,A,7,5", "has 4 cells"), ('j,"A,7\nk,B,3', "quote"), ('j,A,"1,234"', "decimal="), ("j,A,inf", "infinite")],
 )
 def test_what_is_ambiguous_names_its_line(file, line, message):
     found = refusal(file(f"rater,item,rating\nk,A,3\n{line}\n"))
@@ -86,7 +86,7 @@ def test_what_is_ambiguous_names_its_line(file, line, message):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_another_encoding_is_asked_for(file, encoding):
     path = file(CLEAN.encode(encoding))
-    assert "--encoding" in refusal(path)
+    assert "encoding=" in refusal(path)
     assert scores(path, method="mean", encoding=encoding) == MEANS
 
 
@@ -99,7 +99,7 @@ def test_columns_are_found_and_named(file):
 
 def test_a_first_row_is_never_lost(file):
     path = file("ann,A,4\nbo,A,2\n")
-    assert "--columns" in refusal(path)
+    assert "columns='rater,item,rating'" in refusal(path)
     assert scores(path, method="mean", columns="rater,item,rating") == {"A": 3}
 
 
@@ -108,14 +108,14 @@ def test_criteria(file):
     for rating in (["clarity=1", "impact=2"], {"clarity": 1, "impact": 2}):
         assert scores(path, method="mean", rating=rating) == {"A": 5, "B": 4}
     assert "In 1 row some criteria are blank" in notes(path, rating=["clarity", "impact"])
-    assert "--rating" in refusal(path)
+    assert "rating=" in refusal(path)
 
 
 def test_a_slip_of_the_finger(file):
     marks = [f"j{u},i{i},{2 + (2 * i + u) % 9}" for u in range(4) for i in range(5)]
     marks[6] = "j1,i1,77"
     path = file("\n".join(["rater,item,rating", *marks]))
-    assert all(part in refusal(path) for part in ("line 8", "77", "--scale"))
+    assert all(part in refusal(path) for part in ("line 8", "77", "scale="))
     assert len(scores(path, scale=(0, 100))) == 5
     assert "line 8" in refusal(path, scale=(1, 10))
 
@@ -133,7 +133,7 @@ def test_a_film_called_total_is_no_total(file):
 
 def test_a_wide_table_is_not_guessed(file):
     path = file(",m1,m2\nu1,4,\nu2,5,3\n")
-    assert "--rows" in refusal(path)
+    assert "rows='raters' or rows='items'" in refusal(path)
     assert scores(path, method="mean", rows="raters") == {"m1": 4.5, "m2": 3}
     assert scores(path, method="mean", rows="items") == {"u1": 4, "u2": 4}
     assert scores(file("username,m1,m2\nu1,4,\nu2,5,3\n"), method="mean") == {"m1": 4.5, "m2": 3}
@@ -150,7 +150,7 @@ def test_averages_in_a_wide_table_are_no_judge(file, label):
 
 def test_a_matrix_without_headers(file):
     path = file("1,2,nan\n3,4,5\n\n")
-    assert "--rows" in refusal(path)
+    assert "rows='raters' or rows='items'" in refusal(path)
     assert scores(path, method="mean", rows="items") == {0: 1.5, 1: 4}
     assert scores(path, method="mean", rows="items", item_ids=["a", "b"]) == {"a": 1.5, "b": 4}
     assert scores(path, method="mean", rows="raters", item_ids=file("x\ny\nz\n", "ids.csv")) == {"x": 2, "y": 3, "z": 5}
@@ -159,7 +159,7 @@ def test_a_matrix_without_headers(file):
 def test_files_as_published(shared):
     folder = shared / "data" / "as-published"
     assert commonscale.score(folder / "movielens.csv").items["n"].sum() == 5000
-    assert "--columns" in refusal(folder / "movietweetings.dat")
+    assert "columns='rater,item,rating,other'" in refusal(folder / "movietweetings.dat")
     items = commonscale.score(folder / "movietweetings.dat", columns="rater,item,rating,time").items
     assert items["n"].sum() == 5000
     assert "0104257" in items["item"]

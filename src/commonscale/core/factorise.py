@@ -1,74 +1,95 @@
-"""Gives ids of any type dense codes, in order of first appearance."""
+"""Gives ids of any type dense codes, in order of first appearance.
 
-from typing import NamedTuple
+The hash table is written out here because it lasts from one chunk to the next, which those of Polars and pandas do not.
+`benchmarks/factorising.py` measures it against them.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from commonscale.core.arrays import Codes, Ints, starts_of_equals
+from commonscale.core.ids import key_of, keys_of
 from commonscale.core.kernel import kernel
 
-_MOST_CHUNKS = 8
-_GLANCE = 512
+_MOST_CHUNKS = 8  # of the distinct ids, which get slow to gather from when they are in many pieces
+_RUN_SAMPLE = 512
+_SHORTEST_USEFUL_RUN = 4
+_FIRST_SLOTS = 256
+_LARGE_TABLE = 1 << 20  # from so many slots on, memory costs more than collisions do
+_FIBONACCI_MULTIPLIER = -0x61C8864680B583EB  # 2**64 over the golden ratio, as a signed integer
+_HASH, _CODE = 0, 1  # the columns of a slot; the code is stored plus one, so that 0 means empty
 
 
 class Keyed(NamedTuple):
-    """Ids with the numbers that the hash table knows them by."""
+    """Ids with their hashes. Hashing is apart from coding so that it can be done in parallel."""
 
     ids: pl.Series
-    keys: Ints
+    hashes: Ints
 
     @classmethod
     def of(cls, ids: pl.Series, seed: int = 0) -> "Keyed":
-        keys = (ids if _is_own_key(ids) else ids.hash(seed)).to_numpy()
-        keys = keys.view(np.int64) if keys.itemsize == 8 else keys.astype(np.int64)
-        keys.flags.writeable = False  # one type of array, so one compiled loop
-        return cls(ids, keys)
+        hashes = (ids if _is_own_hash(ids) else ids.hash(seed)).to_numpy()
+        hashes = hashes.view(np.int64) if hashes.itemsize == 8 else hashes.astype(np.int64)
+        hashes.flags.writeable = False  # one type of array, so one compiled loop
+        return cls(ids, hashes)
+
+
+def spelling_of(value: Any) -> str:
+    """Give the text that stands for a value in a column of mixed types. Text is left as it is, to be reported so."""
+    return value if isinstance(value, str) else key_of(value)
+
+
+def _as_text(ids: pl.Series) -> pl.Series:
+    return ids if ids.dtype == pl.String else keys_of(ids)
 
 
 def runs_of(ids: pl.Series) -> tuple[pl.Series, Ints | None]:
-    """One id for each run of equal ones, and the runs' lengths. Where runs are short: the ids, and None."""
-    if len(ids) < _GLANCE or 4 * len(_run_starts(ids[:_GLANCE])) > _GLANCE:
+    """Run-length encode ids: give one for each run, and the lengths. Where runs are short, give all, and None."""
+    if len(ids) < _RUN_SAMPLE or _SHORTEST_USEFUL_RUN * len(_run_starts(ids[:_RUN_SAMPLE])) > _RUN_SAMPLE:
         return ids, None
     starts = _run_starts(ids)
     return ids.gather(pl.Series(starts[:-1].astype(np.uint32))), np.diff(starts)
 
 
 def _run_starts(ids: pl.Series) -> Ints:
-    if _is_own_key(ids):
+    if _is_own_hash(ids):
         return starts_of_equals(ids.to_numpy())
     return np.concatenate([[0], ids[1:].ne_missing(ids[:-1]).arg_true().to_numpy() + 1, [len(ids)]])
 
 
-def _is_own_key(ids: pl.Series) -> bool:
+def _is_own_hash(ids: pl.Series) -> bool:
     return ids.dtype.is_integer() and ids.dtype not in (pl.Int128, pl.UInt128)
 
 
 class Factoriser:
-    """Codes one column, a batch at a time."""
+    """Codes one column, a chunk at a time. `ids` holds the distinct ids so far, by code."""
 
     def __init__(self) -> None:
         self.ids = pl.Series()
-        self._slots = np.zeros((256, 2), np.int64)  # a hash table of (key, code + 1)
+        self._slots = np.zeros((_FIRST_SLOTS, 2), np.int64)
 
-    def code(self, batch: Keyed, seed: int = 0) -> Codes:
-        if len(self.ids) and batch.ids.dtype != self.ids.dtype:  # a column of SQLite can change its type on the way
+    def code(self, chunk: Keyed, seed: int = 0) -> Codes:
+        """Give each id's code. Ids whose hash is taken by another are hashed again with the next seed."""
+        if len(self.ids) and chunk.ids.dtype != self.ids.dtype:  # a column of SQLite can change its type on the way
             self._become_text()
-            batch = Keyed.of(batch.ids.cast(pl.String))
-        ids, keys = batch
+            chunk = Keyed.of(_as_text(chunk.ids))
+        ids, hashes = chunk
         codes, done, n_codes = np.empty(len(ids), np.uint32), 0, len(self.ids)
         while done < len(ids):
-            rows, n_codes = _code(keys[done:], self._slots, n_codes, codes[done:])
+            rows, n_codes = _code(hashes[done:], self._slots, n_codes, codes[done:])
             if (done := done + rows) < len(ids):
                 self._grow()
         if n_codes > len(self.ids):
             self._remember(ids, codes, n_codes)
-        if not _is_own_key(ids) and not (found := self.ids.gather(pl.Series(codes))).equals(ids):
+        if not _is_own_hash(ids) and not (found := self.ids.gather(pl.Series(codes))).equals(ids):
             clashes = np.flatnonzero(found.ne_missing(ids).to_numpy())  # two ids share a hash
             codes[clashes] = self.code(Keyed.of(ids.gather(clashes), seed + 1), seed + 1)
         return codes
 
     def _remember(self, ids: pl.Series, codes: Codes, n_codes: int) -> None:
+        """Append the ids that got their codes in this chunk."""
         rows = np.flatnonzero(codes >= len(self.ids))[::-1]
         first_row = np.empty(n_codes - len(self.ids), np.uint32)
         first_row[codes[rows] - len(self.ids)] = rows  # the last write stays
@@ -79,34 +100,34 @@ class Factoriser:
 
     def _become_text(self) -> None:
         if self.ids.dtype != pl.String:
-            ids, self.ids, self._slots = self.ids.cast(pl.String), pl.Series(), np.zeros_like(self._slots)
+            ids, self.ids, self._slots = _as_text(self.ids), pl.Series(), np.zeros_like(self._slots)
             self.code(Keyed.of(ids))
 
     def _grow(self) -> None:
-        used = self._slots[self._slots[:, 1] > 0]
-        self._slots = np.zeros((len(self._slots) * (4 if len(self._slots) < 1 << 20 else 2), 2), np.int64)
-        keys = np.empty(len(used), np.int64)
-        keys[used[:, 1] - 1] = used[:, 0]
-        keys.flags.writeable = False
-        _code(keys, self._slots, 0, np.empty(len(keys), np.uint32))
+        used = self._slots[self._slots[:, _CODE] > 0]
+        self._slots = np.zeros((len(self._slots) * (4 if len(self._slots) < _LARGE_TABLE else 2), 2), np.int64)
+        hashes = np.empty(len(used), np.int64)
+        hashes[used[:, _CODE] - 1] = used[:, _HASH]
+        hashes.flags.writeable = False
+        _code(hashes, self._slots, 0, np.empty(len(hashes), np.uint32))
 
 
 @kernel
-def _code(keys: Ints, slots: Ints, n_codes: int, codes: Codes) -> tuple[int, int]:
-    """Code keys until the table is too full to be quick. Returns how many were done, and the number of codes."""
+def _code(hashes: Ints, slots: Ints, n_codes: int, codes: Codes) -> tuple[int, int]:
+    """Code hashes by linear probing until the table is too full. Give the rows done, and the number of codes."""
     mask, shift = len(slots) - 1, 64
     while 1 << (64 - shift) < len(slots):
         shift -= 1
-    room = len(slots) // 8 if len(slots) < 1 << 20 else len(slots) // 2  # a large table is bound by memory instead
-    for row in range(len(keys)):
-        key = keys[row]
-        slot = np.uint64((key * -0x61C8864680B583EB >> shift) & mask)
-        while slots[slot, 0] != key and slots[slot, 1] != 0:
+    room = len(slots) // 8 if len(slots) < _LARGE_TABLE else len(slots) // 2
+    for row in range(len(hashes)):
+        hashed = hashes[row]
+        slot = np.uint64((hashed * _FIBONACCI_MULTIPLIER >> shift) & mask)
+        while slots[slot, _HASH] != hashed and slots[slot, _CODE] != 0:
             slot = (slot + np.uint64(1)) & np.uint64(mask)
-        if slots[slot, 1] == 0:
+        if slots[slot, _CODE] == 0:
             if n_codes >= room:
                 return row, n_codes
             n_codes += 1
-            slots[slot, 0], slots[slot, 1] = key, n_codes
-        codes[row] = slots[slot, 1] - 1
-    return len(keys), n_codes
+            slots[slot, _HASH], slots[slot, _CODE] = hashed, n_codes
+        codes[row] = slots[slot, _CODE] - 1
+    return len(hashes), n_codes

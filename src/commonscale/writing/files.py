@@ -11,19 +11,21 @@ from typing import IO
 import polars as pl
 
 from commonscale.core.errors import DataError, OptionError
-from commonscale.core.formatting import listing, printable, quoted
+from commonscale.core.formatting import listing, printable
+from commonscale.core.messages import Quoted
 
 SHEET_ROWS = 1_048_575
+_FLOAT_WIDTH, _WIDEST_COLUMN, _PADDING = 8, 60, 2  # in characters
 # What a spreadsheet would run. A plain number, such as -5, is none of that.
 _FORMULA, _NUMBER = r"^\s*[=+\-@]|^[\t\r]", r"^[-+]?\d+(\.\d+)?$"
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A scratch file that takes the place of `path` once it is whole."""
+    """Give a scratch file that takes the place of `path` once it is whole."""
     path = path.resolve()
     if path.exists() and not path.is_file():
-        raise OptionError(f"Cannot write {printable(path)}: it is not an ordinary file.")
+        raise OptionError("unwritable", "Cannot write {path}: it is not an ordinary file.", path=printable(path))
     try:
         with TemporaryDirectory(prefix=".commonscale-", dir=path.parent) as folder:
             scratch = Path(folder) / path.name
@@ -32,10 +34,13 @@ def replacing(path: Path) -> Iterator[Path]:
                 shutil.copymode(path, scratch)
             os.replace(scratch, path)
     except OSError as error:
-        raise OptionError(f"Cannot write {printable(path)}: {error.strerror or error}.") from error
+        raise OptionError(
+            "unwritable", "Cannot write {path}: {cause}.", path=printable(path), cause=error.strerror or str(error)
+        ) from error
 
 
 def write_table(frame: pl.DataFrame, path: Path) -> None:
+    """Write a table in the format that the path's suffix names."""
     check_suffix(path, list(WRITERS))
     with replacing(path) as scratch:
         WRITERS[path.suffix.lower()](frame, scratch)
@@ -44,12 +49,15 @@ def write_table(frame: pl.DataFrame, path: Path) -> None:
 def check_suffix(path: Path, suffixes: list[str]) -> None:
     if path.suffix.lower() not in suffixes:
         raise OptionError(
-            f"The name of the output must end in {listing(suffixes, last='or')}, not {quoted(path.name)}."
+            "unknown_output_format",
+            "The name of the output must end in {suffixes}, not {name}.",
+            suffixes=listing(suffixes, last="or"),
+            name=Quoted(path.name),
         )
 
 
 def write_csv(frame: pl.DataFrame, target: Path | IO[bytes]) -> None:
-    """An apostrophe goes before any text that a spreadsheet would take for a formula."""
+    """Write CSV, with an apostrophe before any text that a spreadsheet would take for a formula."""
     frame = as_plain_values(frame)
     text = pl.col(pl.String)
     runs = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
@@ -58,7 +66,7 @@ def write_csv(frame: pl.DataFrame, target: Path | IO[bytes]) -> None:
 
 
 def as_plain_values(frame: pl.DataFrame) -> pl.DataFrame:
-    """With ids of the types that a text format lacks as text."""
+    """Turn ids of the types that a text format lacks into text."""
     return frame.with_columns(pl.col(pl.Binary).bin.encode("hex"), pl.col(pl.Categorical, pl.Enum).cast(pl.String))
 
 
@@ -66,7 +74,12 @@ def _write_workbook(frame: pl.DataFrame, path: Path) -> None:
     from xlsxwriter import Workbook
 
     if len(frame) > SHEET_ROWS:
-        raise DataError(f"A sheet holds {SHEET_ROWS:,} rows, and this table has {len(frame):,}. Write CSV or Parquet.")
+        raise DataError(
+            "too_many_rows",
+            "A sheet holds {limit:,} rows, and this table has {rows:,}. Write CSV or Parquet.",
+            limit=SHEET_ROWS,
+            rows=len(frame),
+        )
     frame = as_plain_values(frame)
     frame = frame.with_columns(column.cast(pl.String) for column in frame if not _fits_a_cell(column))
     with Workbook(path, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
@@ -85,15 +98,16 @@ def _write_workbook(frame: pl.DataFrame, path: Path) -> None:
 
 
 def _fits_a_cell(column: pl.Series) -> bool:
-    """A sheet keeps 15 digits of a number, which would change a long id."""
+    """Say whether a column can be written as numbers. A sheet keeps 15 digits, which would change a long id."""
     return column.dtype.is_float() or (column.dtype.is_integer() and not (column.cast(float).abs() >= 1e15).any())
 
 
 def _width(column: pl.Series) -> int:
-    longest = (
-        8 if column.dtype.is_float() else column.cast(pl.String).str.len_chars().fill_null(0).to_numpy().max(initial=0)
-    )
-    return min(max(int(longest), len(column.name) + 2), 60) + 2
+    if column.dtype.is_float():
+        longest = _FLOAT_WIDTH
+    else:
+        longest = int(column.cast(pl.String).str.len_chars().fill_null(0).to_numpy().max(initial=0))
+    return min(max(longest, len(column.name) + _PADDING), _WIDEST_COLUMN) + _PADDING
 
 
 WRITERS = {

@@ -7,15 +7,15 @@ from typing import Any
 
 import polars as pl
 
-from commonscale.reading.layout.columns import Layout
-from commonscale.reading.sources.frames import library_of, pandas_column
-from commonscale.reading.sources.table import Table
+from commonscale.core.factorise import spelling_of
+from commonscale.writing.libraries import library_of, pandas_column
 
 Export = Callable[[pl.DataFrame], Any]
+"""Converts a table of results. It is made of partials, and no closures, so that a result can be pickled."""
 
 
-def exporter(source: Any, table: Table, layout: Layout) -> Export:
-    positions = {role: columns[0] for role, columns in layout.ids.items() if len(columns) == 1}
+def exporter(source: Any, positions: dict[str, int]) -> Export:
+    """Make the export for a source, whose columns of ids are at `positions`, by their names in the results."""
     if library_of(source) == "pandas":
         return partial(
             _to_pandas, {role: _pandas_restorer(pandas_column(source, at)) for role, at in positions.items()}
@@ -26,27 +26,9 @@ def exporter(source: Any, table: Table, layout: Layout) -> Export:
 
 
 def plain_exporter(source: Any) -> Export:
-    """For tables whose ids may have outgrown the types that they had in the source."""
+    """Make an export that restores no types, for ids that may have outgrown those that they had in the source."""
     exports: dict[str, Export] = {"pandas": pl.DataFrame.to_pandas, "pyarrow": pl.DataFrame.to_arrow}
     return exports.get(library_of(source), _as_it_is)
-
-
-def joined_ids(ids: pl.Series) -> pl.Series:
-    """One text for each id that several columns make up."""
-    joined = ids.struct.unnest().select(pl.concat_str(pl.all(), separator=" / ", ignore_nulls=True)).to_series()
-    return ids.struct.json_encode() if joined.is_duplicated().any() else joined
-
-
-def with_id_parts(export: Export, joined: pl.Series, ids: pl.Series) -> Export:
-    """Also puts the columns that make up each item's id at the end of a table."""
-    return partial(_add_parts, export, joined, ids)
-
-
-def _add_parts(export: Export, joined: pl.Series, ids: pl.Series, frame: pl.DataFrame) -> Any:
-    if isinstance(frame, pl.DataFrame) and "item" in frame.columns:
-        parts = ids.struct.unnest().rename(lambda name: f"item_{name}" if name in frame.columns else name)
-        frame = frame.join(parts.with_columns(item=joined), on="item", how="left", maintain_order="left")
-    return export(frame)
 
 
 def _as_it_is(frame: pl.DataFrame) -> pl.DataFrame:
@@ -54,9 +36,10 @@ def _as_it_is(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _pandas_restorer(ids: Any) -> Callable[[Any], Any]:
+    """Make the function that gives a column of results the type, or the very objects, of the source's ids."""
     if ids.dtype != "object":
         return methodcaller("astype", ids.dtype)
-    return partial(_as_objects, {str(value): value for value in ids.dropna().unique()})
+    return partial(_as_objects, {spelling_of(value): value for value in ids.dropna().unique()[::-1]})  # the first stays
 
 
 def _as_objects(by_text: dict[str, Any], column: Any) -> Any:

@@ -1,84 +1,69 @@
-"""Cleans the ids. That is done on the distinct ones, so it costs clean data next to nothing."""
+"""Applies the rule of `core.ids` to the distinct ids alone, so that clean data pays next to nothing."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
+from commonscale.core.arrays import Mask
 from commonscale.core.factorise import Factoriser, Keyed
-from commonscale.core.formatting import count, listing, quoted
-from commonscale.reading.clean.totals import named_as_summary, summarises
-from commonscale.reading.parse.coded import Coded
+from commonscale.core.formatting import count
+from commonscale.core.ids import is_ascii, keys_of
+from commonscale.core.messages import Ids, Message
+from commonscale.reading.parse.coded import CodedRatings
 
-_INVISIBLE = r"^[\s\u{feff}\u{200b}]+|[\s\u{feff}\u{200b}]+$"
+_MOST_NEAR_DUPLICATES_SHOWN = 4
 
 
-def join_spellings(coded: Coded) -> None:
-    """Spaces round an id, and the way its accents are stored, do not make it another."""
+def comparable(ids: pl.Series) -> pl.Series:
+    """Give values that are equal where the ids are the same.
+
+    Text gives its keys. Other types have one spelling for each key, so they stand for themselves at no cost.
+    """
+    if ids.dtype == pl.Struct:
+        return pl.DataFrame([comparable(part) for part in ids.struct.unnest()]).to_struct(ids.name)
+    return keys_of(ids) if ids.dtype == pl.String else ids
+
+
+def merge_spellings(coded: CodedRatings, *, keep_first: bool) -> None:
+    """Make one id of those that are the same, and drop the rows whose id is blank.
+
+    The id is then spelled as its key, or with `keep_first` as it first was in the source, so that results join to that.
+    """
+    roles_with_blanks = []
     for role, ids in coded.ids.items():
-        if ids.dtype == pl.Struct:
-            cleaned = pl.DataFrame([_cleaned(part) for part in ids.struct.unnest()]).to_struct(ids.name)
-        else:
-            cleaned = _cleaned(ids)
-        if not cleaned.equals(ids):
+        if not (keys := comparable(ids)).equals(ids):
             factoriser = Factoriser()
-            coded.recode(role, factoriser.code(Keyed.of(cleaned)), factoriser.ids)
+            new_code = factoriser.code(Keyed.of(keys))
+            keys = factoriser.ids
+            coded.recode(role, new_code, ids.gather(np.unique(new_code, return_index=True)[1]) if keep_first else keys)
+        if _is_blank(keys).any():
+            roles_with_blanks.append(role)
+    for role in roles_with_blanks:  # each drop renumbers the ids of every role
+        coded.counts.blank_id += coded.drop(role, _is_blank(comparable(coded.ids[role])))
 
 
-def _cleaned(ids: pl.Series) -> pl.Series:
-    if ids.dtype != pl.String:
-        return ids
-    if _is_ascii(ids):
-        return ids.str.strip_chars().fill_null("")
-    return ids.str.replace_all(_INVISIBLE, "").str.normalize("NFC").fill_null("")
+def _is_blank(keys: pl.Series) -> Mask:
+    """Find the empty keys. An id that several columns make up is blank if all of them are."""
+    is_blank = np.ones(len(keys), bool)
+    for part in keys.struct.unnest() if keys.dtype == pl.Struct else [keys]:
+        is_blank &= (part == "" if part.dtype == pl.String else part.is_null()).to_numpy()
+    return is_blank
 
 
-def drop_nameless(coded: Coded) -> None:
-    for role in coded.ids:
-        ids = coded.ids[role]
-        parts = ids.struct.unnest().get_columns() if ids.dtype == pl.Struct else [ids]
-        blank = np.all(
-            [
-                (part.is_null() | (part == "") if part.dtype == pl.String else part.is_null()).to_numpy()
-                for part in parts
-            ],
-            axis=0,
-        )
-        if blank.any():
-            coded.dropped["nameless"] += coded.drop(role, blank)
-
-
-def drop_summaries(coded: Coded) -> Iterator[str]:
-    """Drop a long table's totals and averages, and say where such a name proves to be a real one."""
-    for role, other in (("rater", "item"), ("item", "rater")):
-        if role not in coded.ids:
-            continue
-        for label in coded.ids[role].filter(named_as_summary(coded.ids[role])).head(20).to_list():
-            whole, code = coded.whole(), coded.ids[role].to_list().index(label)
-            suspect = whole.codes[role] == code
-            rest = suspect | ~named_as_summary(coded.ids[role])[whole.codes[role]]
-            partner = whole.codes.get(other, np.zeros(len(suspect), np.uint32))
-            marks = pl.DataFrame({"suspect": suspect, "other": partner, "mark": whole.marks[0].astype(float)})
-            if summarises(marks.filter(rest).fill_nan(None)) and (rest & ~suspect).any():
-                coded.summaries.append(label)
-                coded.dropped["summary"] += coded.drop(role, np.arange(len(coded.ids[role])) == code)
-            else:
-                yield f"{quoted(label)} was scored as one more {role}: its marks are no total or average of the others."
-
-
-def near_duplicates(coded: Coded) -> Iterator[str]:
+def near_duplicates(coded: CodedRatings) -> Iterator[Message]:
+    """Give a note for each role that has ids which differ so little that they may be meant as one."""
     for role, ids in coded.ids.items():
         if ids.dtype != pl.String:
             continue
-        folded = (ids if _is_ascii(ids) else ids.str.normalize("NFKC")).str.to_lowercase().str.strip_chars(" .,;")
+        folded = (ids if is_ascii(ids) else ids.str.normalize("NFKC")).str.to_lowercase().str.strip_chars(" .,;")
         folded = folded.str.replace_all("  ", " ", literal=True)
-        if not folded.equals(ids) and (is_twin := folded.is_duplicated()).any():
-            twins = pl.DataFrame({"id": ids, "folded": folded}).filter(is_twin).sort("folded", "id")["id"]
-            yield (
-                f"{count(len(twins), role)} differ only in letter case, width, spaces or a last dot, and were kept "
-                f"apart: {listing(twins, len(twins), most=4)}. If they are the same, spell them alike."
+        if not folded.equals(ids) and (is_near := folded.is_duplicated()).any():
+            near = pl.DataFrame({"id": ids, "folded": folded}).filter(is_near).sort("folded", "id")["id"]
+            yield Message(
+                "near_duplicate_ids",
+                "{how_many} differ only in letter case, width, spaces or a last dot, and were kept apart: {ids}. "
+                "If they are the same, spell them alike.",
+                how_many=count(len(near), role),
+                ids=Ids.of(role, near, len(near), most=_MOST_NEAR_DUPLICATES_SHOWN),
             )
-
-
-def _is_ascii(text: pl.Series) -> bool:
-    return (text.str.len_bytes() == text.str.len_chars()).all()

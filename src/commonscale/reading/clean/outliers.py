@@ -1,94 +1,129 @@
-"""Refuses marks that are off the scale, be it the stated one or the one that everybody else uses."""
+"""Refuses ratings that are off the scale, be it the stated one or the one that everybody else uses."""
 
 from collections.abc import Callable, Iterator
 
 import numpy as np
+import polars as pl
 
 from commonscale.core.arrays import Floats, Ints
 from commonscale.core.errors import DataError
-from commonscale.core.formatting import flag
-from commonscale.reading.parse.coded import Coded, Part
+from commonscale.core.messages import Option
+from commonscale.reading.layout.roles import Layout
+from commonscale.reading.parse.coded import CodedRatings, Part
+from commonscale.reading.sources.table import Table
+from commonscale.reading.vocabulary.headers import IdRole
 
-Place = Callable[[Part, int, int], str]
+Locator = Callable[[Part, int, int], str]
 """Names the cell of a part's row and criterion."""
 
 WIDTHS_BEYOND = 3
+"""An outlier lies beyond the other raters' range by more than so many times its width."""
 LEAST_RATERS, LEAST_RATINGS = 3, 12
-MOST_SLIPS = 3  # two slips must not vouch for each other
+"""How many other raters, with how many ratings, it takes to know their range."""
+MOST_OUTLIERS = 3  # two outliers must not vouch for each other
+_LARGEST_OUTLIER_SHARE = 1 / 8
+_SAMPLE_ROWS = 2000
 
 
-def check_marks(coded: Coded, scale: tuple[float, float] | None, place: Place) -> None:
-    for criterion in range(len(coded.parts[0].marks)):
+def cell_locator(table: Table, layout: Layout, ids: dict[IdRole, pl.Series]) -> Locator:
+    """Make the function that traces a rating back to its cell in the source."""
+
+    def locate(part: Part, row: int, criterion: int) -> str:
+        if layout.across:
+            return table.locate(part.row_numbers[row], ids[layout.across][int(part.column(layout.across)[row])])
+        return table.locate(part.row_numbers[row], table.headers[layout.marks[criterion]])
+
+    return locate
+
+
+def check_ratings(coded: CodedRatings, scale: tuple[float, float] | None, locate: Locator) -> None:
+    """Refuse the first rating that is outside the scale, or without a scale the first outlier."""
+    for criterion in range(len(coded.parts[0].ratings)):
         if scale is not None:
             if found := next(_outside(coded, criterion, *scale), None):
                 raise DataError(
-                    f"{_cell(place, *found, criterion)} is outside the scale of {scale[0]:g} to {scale[1]:g}. "
-                    f"Correct it, widen {flag('scale')}, or if it means 'not rated' give {flag('missing')}."
+                    "outside_scale",
+                    "{cell} is outside the scale of {low:g} to {high:g}. "
+                    "Correct it, widen {--scale}, or if it means 'not rated' give {--missing}.",
+                    cell=_cell(locate, *found, criterion),
+                    low=scale[0],
+                    high=scale[1],
                 )
         elif not _is_plainly_fine(coded, criterion) and (usual := usual_range(coded.whole(), criterion)):
             found = next(_outside(coded, criterion, *reach(*usual)))
             raise DataError(
-                f"{_cell(place, *found, criterion)} is far outside the marks of the other raters, {usual[0]:g} to "
-                f"{usual[1]:g}. Correct it, or if it is right give the scale with {flag('scale', 'LOW HIGH')}."
+                "outlier",
+                "{cell} is far outside the marks of the other raters, {low:g} to {high:g}. "
+                "Correct it, or if it is right give the scale, as in {option}.",
+                cell=_cell(locate, *found, criterion),
+                low=usual[0],
+                high=usual[1],
+                option=Option("scale", (0, 100)),
             )
 
 
 def reach(low: float, high: float) -> tuple[float, float]:
+    """Widen a range of ratings to the limits beyond which a rating is an outlier."""
     return low - WIDTHS_BEYOND * (high - low), high + WIDTHS_BEYOND * (high - low)
 
 
-def _cell(place: Place, part: Part, row: int, criterion: int) -> str:
-    return f"{place(part, row, criterion)}: {part.marks[criterion][row]:.12g}"
+def _cell(locate: Locator, part: Part, row: int, criterion: int) -> str:
+    return f"{locate(part, row, criterion)}: {part.ratings[criterion][row]:.12g}"
 
 
-def _outside(coded: Coded, criterion: int, low: float, high: float) -> Iterator[tuple[Part, int]]:
+def _outside(coded: CodedRatings, criterion: int, low: float, high: float) -> Iterator[tuple[Part, int]]:
+    """Give the first row outside a range, for each part that has one."""
     for part in coded.parts:
-        marks = part.marks[criterion]
-        if float(np.fmin.reduce(marks)) < low or float(np.fmax.reduce(marks)) > high:
-            yield part, int(((marks < np.float64(low)) | (marks > np.float64(high))).argmax())
+        ratings = part.ratings[criterion]
+        if float(np.fmin.reduce(ratings)) < low or float(np.fmax.reduce(ratings)) > high:
+            yield part, int(((ratings < np.float64(low)) | (ratings > np.float64(high))).argmax())
 
 
-def _is_plainly_fine(coded: Coded, criterion: int) -> bool:
-    """Whether a sample of raters, even without its boldest, leaves no mark out of reach."""
+def _is_plainly_fine(coded: CodedRatings, criterion: int) -> bool:
+    """Say whether a sample of raters, even without its most extreme, leaves no rating out of reach."""
     part = coded.parts[0]
-    low, high, _ = _ranges(part.take(np.arange(0, len(part.numbers), 1 + len(part.numbers) // 2000)), criterion)
-    if len(low) <= 2 * MOST_SLIPS:
+    low, high, _ = _ranges(
+        part.take(np.arange(0, len(part.row_numbers), 1 + len(part.row_numbers) // _SAMPLE_ROWS)), criterion
+    )
+    if len(low) <= 2 * MOST_OUTLIERS:
         return False
-    lowest, highest = np.sort(low)[MOST_SLIPS], np.sort(high)[-1 - MOST_SLIPS]
+    lowest, highest = np.sort(low)[MOST_OUTLIERS], np.sort(high)[-1 - MOST_OUTLIERS]
     return lowest < highest and not any(_outside(coded, criterion, *reach(lowest, highest)))
 
 
 def _ranges(part: Part, criterion: int) -> tuple[Floats, Floats, Ints]:
-    """Each rater's lowest and highest mark, and number of marks. Without raters, each row is one."""
-    marks = part.marks[criterion].astype(np.float64)
-    given = ~np.isnan(marks)
+    """Give each rater's lowest and highest rating, and number of ratings. Without raters, each row is one."""
+    ratings = part.ratings[criterion].astype(np.float64)
+    given = ~np.isnan(ratings)
     rater = part.column("rater")[given] if "rater" in part.codes else np.arange(given.sum())
     n = np.bincount(rater)
     low, high = np.full(len(n), np.inf), np.full(len(n), -np.inf)
-    np.minimum.at(low, rater, marks[given])
-    np.maximum.at(high, rater, marks[given])
+    np.minimum.at(low, rater, ratings[given])
+    np.maximum.at(high, rater, ratings[given])
     return low[n > 0], high[n > 0], n[n > 0]
 
 
 def usual_range(part: Part, criterion: int) -> tuple[float, float] | None:
-    """The range of all the other raters, if some rater has a mark out of its reach."""
+    """Give the range of all the other raters, if some rater has a rating out of its reach."""
     low, high, n = _ranges(part, criterion)
     if len(n) <= LEAST_RATERS:
         return None
-    middle, marks = np.median(low + high) / 2, part.marks[criterion]
-    boldest = np.argsort(-np.maximum(high - middle, middle - low))
+    middle, ratings = np.median(low + high) / 2, part.ratings[criterion]
+    most_extreme = np.argsort(-np.maximum(high - middle, middle - low))
     for suspects in [
         np.array([high.argmax()]),
         np.array([low.argmin()]),
-        *(boldest[:size] for size in range(2, MOST_SLIPS + 1)),
+        *(most_extreme[:size] for size in range(2, MOST_OUTLIERS + 1)),
     ]:
         others = np.delete(np.arange(len(n)), suspects)
         if len(others) < LEAST_RATERS or n[others].sum() < LEAST_RATINGS:
             continue
         usual = float(low[others].min()), float(high[others].max())
         floor, ceiling = reach(*usual)
-        far = int(((marks < floor) | (marks > ceiling)).sum())
-        # Several raters with many far marks are a group with a scale of its own, which gets a note.
-        if usual[0] < usual[1] and (far > 0 if len(suspects) == 1 else far == len(suspects) <= n.sum() / 8):
+        far = int(((ratings < floor) | (ratings > ceiling)).sum())
+        # Several raters with many far ratings have a scale of their own, which gets a note.
+        if usual[0] < usual[1] and (
+            far > 0 if len(suspects) == 1 else far == len(suspects) <= _LARGEST_OUTLIER_SHARE * n.sum()
+        ):
             return usual
     return None

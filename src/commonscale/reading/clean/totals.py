@@ -1,60 +1,62 @@
-"""Finds the totals and averages that people add to their sheets."""
+"""Finds the totals and averages that people add to a long table. `parse.margins` finds those of a wide one."""
 
 import numpy as np
 import polars as pl
 
-from commonscale.core.arrays import Floats, Ints, Mask
-from commonscale.reading.layout.names import STATISTIC, SUMMARY
+from commonscale.core.ids import key_of
+from commonscale.core.messages import Ids, Message
+from commonscale.reading.parse.coded import CodedRatings
+from commonscale.reading.parse.margins import ROUNDING_TOLERANCE
+from commonscale.reading.vocabulary.headers import (
+    IdRole,
+    is_labelled_total,
+)
 
-_LONGEST_LABEL = 40
-_ENOUGH_CELLS = 200  # so many matches are no chance
-
-
-def named_as_summary(ids: pl.Series, pattern: str = SUMMARY) -> Mask:
-    found = np.zeros(len(ids), bool)
-    for part in ids.struct.unnest() if ids.dtype == pl.Struct else [ids]:
-        if part.dtype == pl.String:
-            found |= part.str.head(_LONGEST_LABEL).str.contains(pattern).fill_null(False).to_numpy()
-    return found
-
-
-def summary_lines(labels: pl.Series, grid: Floats) -> Ints:
-    """The rows of a wide table that sum up the others: by their label, or as the last row by their arithmetic."""
-    found = named_as_summary(labels)
-    rest = np.flatnonzero(~found & np.isfinite(grid).any(axis=1))
-    # Beside a plain total, `Max` and `Count` are statistics too, and no people.
-    is_statistic = named_as_summary(labels, STATISTIC)
-    while len(rest) > 1 and is_statistic[rest[-1]] and found[: rest[-1]].any():
-        found[rest[-1]], rest = True, rest[:-1]
-    if len(rest) > 2:
-        marks = grid[:, np.flatnonzero(np.isfinite(grid[rest[-1]]))[:_ENOUGH_CELLS]]
-        found[rest[-1]] = _sums_up(marks[rest[-1]], marks[rest[:-1]], suspect=bool(is_statistic[rest[-1]]))
-    return np.flatnonzero(found)
+_MOST_SUSPECTS = 20  # each takes a pass over the rows
+_LEAST_SHARE_MATCHING = 0.9
+_PARTNER: dict[IdRole, IdRole] = {"rater": "item", "item": "rater"}
 
 
-def _sums_up(line: Floats, others: Floats, *, suspect: bool) -> bool:
-    n = np.isfinite(others).sum(axis=0)
-    shared = np.isfinite(line) & (n > 0)
-    if (shared & (n > 1)).sum() < (2 if suspect else 3):
-        return False
-    line, others, n = line[shared], others[:, shared], n[shared]
-    total = np.nansum(others, axis=0)
-    if np.allclose(line, total):
-        return bool(line.max() > np.nanmax(others))
-    # A rater may by chance be midway between the others, but will not use marks that no one else has.
-    is_finer = not np.isin(line % 1, others % 1).all()
-    return (suspect or is_finer) and bool((abs(line - total / n) <= 0.0501).all())
+def drop_totals(coded: CodedRatings) -> list[Message]:
+    """Drop each rater or item that is labelled as a total and adds up as one. Give a note on those that do not."""
+    notes = []
+    for role in _PARTNER:
+        if role not in coded.ids:
+            continue
+        for label in coded.ids[role].filter(is_labelled_total(coded.ids[role])).head(_MOST_SUSPECTS).to_list():
+            code = coded.ids[role].to_list().index(label)
+            if _is_total(coded, role, code):
+                coded.total_labels.append(label)
+                coded.counts.totals += coded.drop(role, np.arange(len(coded.ids[role])) == code)
+            else:
+                notes.append(
+                    Message(
+                        "total_label_scored",
+                        "{id} was scored as one more {role}: its marks are no total or average of the others.",
+                        id=Ids.of(role, [key_of(label) if isinstance(label, dict) else label]),
+                        role=role,
+                    )
+                )
+    return notes
 
 
-def summarises(marks: pl.DataFrame) -> bool:
-    """Whether a suspect's marks, in a long table, are for the most part the sum, mean or median of the others'.
+def _is_total(coded: CodedRatings, role: IdRole, code: int) -> bool:
+    """Say whether an id's ratings are for the most part the sum, mean or median of the others'.
 
-    The columns are `suspect`, `other` (the item of a suspect rater, or the reverse) and `mark`.
+    A suspect rater is compared item by item, and a suspect item rater by rater.
     """
-    mark = pl.col("mark")
-    rest = (
-        marks.filter(~pl.col("suspect")).group_by("other").agg(sum=mark.sum(), mean=mark.mean(), median=mark.median())
+    whole = coded.whole()
+    is_ordinary = ~is_labelled_total(coded.ids[role])[whole.codes[role]]
+    if not is_ordinary.any():
+        return False
+    partner = whole.codes.get(_PARTNER[role], np.zeros(len(is_ordinary), np.uint32))
+    rows = pl.DataFrame({"partner": partner, "rating": whole.ratings[0].astype(float)}).fill_nan(None)
+    rating = pl.col("rating")
+    others = (
+        rows.filter(is_ordinary).group_by("partner").agg(sum=rating.sum(), mean=rating.mean(), median=rating.median())
     )
-    both = marks.filter("suspect").join(rest, on="other", how="left")
-    matches = pl.any_horizontal((mark - pl.col(name)).abs() <= 0.0501 for name in ("sum", "mean", "median"))
-    return bool(both.select(matches.fill_null(True).mean()).item() >= 0.9)
+    suspect = rows.filter(whole.codes[role] == code).join(others, on="partner", how="left")
+    matches = pl.any_horizontal(
+        (rating - pl.col(name)).abs() <= ROUNDING_TOLERANCE for name in ("sum", "mean", "median")
+    )
+    return bool(suspect.select(matches.fill_null(True).mean()).item() >= _LEAST_SHARE_MATCHING)

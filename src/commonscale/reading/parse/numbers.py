@@ -1,4 +1,4 @@
-"""Reads marks from cells, as people write them."""
+"""Reads ratings from cells, as people write them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,100 +8,111 @@ import polars as pl
 
 from commonscale.core.arrays import Floats
 from commonscale.core.errors import DataError
-from commonscale.core.formatting import flag, printable, quoted
+from commonscale.core.formatting import printable
+from commonscale.core.messages import Option, Quoted
 from commonscale.reading.options import ReadingOptions
+from commonscale.reading.vocabulary.cells import BLANKS, as_number, holds_numbers, is_number
 
-BLANKS = ["", "nan", "na", "n/a", "#n/a", "null", "none", "\\n", "-", "\u2013", "\u2014"]
 # The true minus sign, and what East Asian keyboards type.
-_OTHER_FORMS = {"\u2212": "-"} | {chr(ord(plain) + 0xFEE0): plain for plain in "0123456789.,-"}
-LARGEST = 1e100  # squares must stay finite
-
-
-def is_number(cell: str) -> bool:
-    try:
-        return bool(np.isfinite(float(cell.replace(",", ".").replace("\u2212", "-")))) and "_" not in cell
-    except ValueError:
-        return False
-
-
-def is_blank(cell: str | None) -> bool:
-    return cell is None or cell.strip().lower() in BLANKS
-
-
-def holds_numbers(cells: pl.Series) -> bool:
-    """Whether a column could hold marks: some cell is a number, or all are blank."""
-    if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
-        return True
-    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
-        return False
-    return any(is_number(cell) for cell in cells if cell) or all(map(is_blank, cells))
+_FULL_WIDTH_OFFSET = 0xFEE0
+_OTHER_FORMS = {"\u2212": "-"} | {chr(ord(sign) + _FULL_WIDTH_OFFSET): sign for sign in "0123456789.,-"}
+LARGEST = 1e100
+"""The largest size of a rating, such that sums of squares stay finite."""
+_LONGEST_MISSING_WORD = 29
 
 
 @dataclass(frozen=True)
 class RatingParser:
+    """Turns a column of cells into numbers, and refuses a cell that is neither a number nor missing."""
+
     missing_words: list[str]
     missing_numbers: list[float]
     decimal: str | None
+    """The decimal separator that the user stated."""
     usual_decimal: str | None
+    """The decimal separator that the format suggests."""
 
     @classmethod
     def of(cls, options: ReadingOptions, usual_decimal: str | None) -> "RatingParser":
         given = [] if options.missing is None else np.atleast_1d(np.array(options.missing, object)).tolist()
         words = [str(value).strip().lower() for value in given]
-        numbers = [float(word.replace(",", ".").replace("\u2212", "-")) for word in words if is_number(word)]
+        numbers = [as_number(word) for word in words if is_number(word)]
         return cls(words, numbers, options.decimal, usual_decimal)
 
-    def __call__(self, cells: pl.Series, place: Callable[[int], str]) -> Floats:
-        """The marks, with NaN for none. `place` names a cell for an error."""
+    def __call__(self, cells: pl.Series, locate: Callable[[int], str]) -> Floats:
+        """Give the ratings, with NaN for none. `locate` names the cell at a position, for an error."""
         if cells.dtype in (pl.String, pl.Categorical, pl.Enum):
-            cells = self._parse(cells.cast(pl.String), place)
+            cells = self._parse(cells.cast(pl.String), locate)
         elif not holds_numbers(cells):
-            raise DataError(f"{place(0)}: {quoted(cells[0])} is not a number. Name the marks with {flag('rating')}.")
+            raise DataError(
+                "not_a_number",
+                "{place}: {cell} is not a number. Name the marks with {--rating}.",
+                place=locate(0),
+                cell=Quoted(cells[0]),
+            )
         elif not cells.dtype.is_integer() and cells.dtype != pl.Float32:
             cells = cells.cast(pl.Float64)
-        marks: Floats = cells.to_numpy()
+        ratings: Floats = cells.to_numpy()
         if self.missing_numbers:
-            marks = np.where(np.isin(marks, self.missing_numbers), np.nan, marks)
+            ratings = np.where(np.isin(ratings, self.missing_numbers), np.nan, ratings)
         if (
-            marks.dtype.kind == "f"
-            and len(marks)
-            and float(max(np.fmax.reduce(marks), -np.fmin.reduce(marks))) > LARGEST
+            ratings.dtype.kind == "f"
+            and len(ratings)
+            and float(max(np.fmax.reduce(ratings), -np.fmin.reduce(ratings))) > LARGEST
         ):
-            row = int(np.nanargmax(abs(marks)))
-            raise DataError(f"{place(row)}: {marks[row]} is infinite or too large to be a rating. Correct or clear it.")
-        return marks
+            row = int(np.nanargmax(abs(ratings)))
+            raise DataError(
+                "rating_too_large",
+                "{place}: {rating} is infinite or too large to be a rating. Correct or clear it.",
+                place=locate(row),
+                rating=str(ratings[row]),
+            )
+        return ratings
 
-    def _parse(self, cells: pl.Series, place: Callable[[int], str]) -> pl.Series:
+    def _parse(self, cells: pl.Series, locate: Callable[[int], str]) -> pl.Series:
         numbers = cells.cast(pl.Float64, strict=False)
         if numbers.null_count() == cells.null_count() and self.decimal != "," and not self.missing_words:
             return numbers
         text = cells.str.strip_chars().str.to_lowercase()
         text = text.set(text.is_in(BLANKS + self.missing_words).fill_null(False), None)
         text = text.str.replace_many(_OTHER_FORMS)
-        numbers = self._with_points(text, place).cast(pl.Float64, strict=False)
+        numbers = self._with_decimal_points(text, locate).cast(pl.Float64, strict=False)
         if len(bad := (numbers.is_null() & text.is_not_null()).arg_true()):
             cell = cells[bad[0]].strip()
-            advice = flag("missing", printable(cell) if cell.isalnum() and len(cell) < 30 else "")
+            example = printable(cell) if cell.isalnum() and len(cell) <= _LONGEST_MISSING_WORD else None
             raise DataError(
-                f"{place(bad[0])}: {quoted(cell)} is not a number. "
-                f"Correct it, or if it means 'not rated' give {advice}."
+                "not_a_number",
+                "{place}: {cell} is not a number. Correct it, or if it means 'not rated' give {option}.",
+                place=locate(bad[0]),
+                cell=Quoted(cell),
+                option=Option("missing", example),
             )
         return numbers
 
-    def _with_points(self, text: pl.Series, place: Callable[[int], str]) -> pl.Series:
-        """With a point as the decimal mark. `1,234` alone could be either of two numbers."""
-        grouped = {mark: text.str.contains(rf"^[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+(\D\d+)?$") for mark in ".,"}
+    def _with_decimal_points(self, text: pl.Series, locate: Callable[[int], str]) -> pl.Series:
+        """Rewrite numbers with a decimal point. `1,234` is refused unless other cells show what its comma is."""
+        has_thousands = {
+            separator: text.str.contains(rf"^[-+]?[1-9]\d{{0,2}}(\{separator}\d{{3}})+(\D\d+)?$") for separator in ".,"
+        }
         if self.decimal:
             other = "," if self.decimal == "." else "."
-            text = text.str.replace_all(other, "", literal=True).zip_with(grouped[other].fill_null(False), text)
+            text = text.str.replace_all(other, "", literal=True).zip_with(has_thousands[other].fill_null(False), text)
             return text.str.replace(self.decimal, ".", literal=True)
-        plain = {mark: (text.str.contains(rf"^[-+]?\d*\{mark}\d+$") & ~grouped[mark]).any() for mark in ".,"}
-        commas = plain[","] or (self.usual_decimal == "," and not plain["."])
-        doubtful = grouped["," if not commas else "."]
-        if doubtful.any() and not (commas and (plain["."] or not text.str.contains(",", literal=True).any())):
+        has_fraction = {
+            separator: (text.str.contains(rf"^[-+]?\d*\{separator}\d+$") & ~has_thousands[separator]).any()
+            for separator in ".,"
+        }
+        uses_commas = has_fraction[","] or (self.usual_decimal == "," and not has_fraction["."])
+        doubtful = has_thousands["," if not uses_commas else "."]
+        if doubtful.any() and not (
+            uses_commas and (has_fraction["."] or not text.str.contains(",", literal=True).any())
+        ):
             row = doubtful.arg_true()[0]
             raise DataError(
-                f"{place(row)}: {quoted(text[row])} could be a fraction or in the thousands. "
-                f"Give the decimal mark, '.' or ',', with {flag('decimal')}."
+                "ambiguous_decimal",
+                "{place}: {cell} could be a fraction or in the thousands. "
+                "Give the decimal mark, '.' or ',', with {--decimal}.",
+                place=locate(row),
+                cell=Quoted(text[row]),
             )
         return text.str.replace(",", ".", literal=True)

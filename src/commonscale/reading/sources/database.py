@@ -1,4 +1,4 @@
-"""A table or a query in SQLite or PostgreSQL, streamed in batches."""
+"""A table or a query in SQLite or PostgreSQL, streamed in chunks."""
 
 import sqlite3
 from collections.abc import Collection, Iterator, Sequence
@@ -10,38 +10,44 @@ from typing import Any
 import polars as pl
 
 from commonscale.core.errors import OptionError
-from commonscale.core.formatting import flag, listing, quoted
+from commonscale.core.factorise import spelling_of
+from commonscale.core.formatting import quoted
 from commonscale.database import Database, identifier, table_identifier
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.sources.table import SAMPLE_ROWS, Table, Task, tasks_of
+from commonscale.reading.wording import MOST_CHOICES_SHOWN, quoted_list
 
 FETCH_ROWS = 1 << 16
+# By the OIDs of int8, int2, int4, float4 and float8. Any other type is read as text.
 _POSTGRES_TYPES = {20: pl.Int64, 21: pl.Int64, 23: pl.Int64, 700: pl.Float64, 701: pl.Float64}
 _POSTGRES_BOOLEAN = 16
 
 
 def open_database(url: str, options: ReadingOptions, resources: ExitStack) -> Table:
+    """Open a table or a query over a read-only connection, which `resources` will close."""
     database = Database.at(url)
     with database.errors():
         connection = resources.enter_context(closing(database.connect(read_only=True)))
         if (options.table is None) == (options.query is None):
-            tables = listing(_tables(database, connection), most=12) or "none"
+            tables = quoted_list(_tables(database, connection), most=MOST_CHOICES_SHOWN) or "none"
             raise OptionError(
-                f"Give either {flag('table')} or {flag('query')}. The tables of {database.name}: {tables}."
+                "table_or_query",
+                "Give either {--table} or {--query}. The tables of {source}: {tables}.",
+                source=database.name,
+                tables=tables,
             )
         query = f"SELECT * FROM {table_identifier(connection, options.table)}" if options.table else options.query
         source = f"(\n{str(query).strip().rstrip(';')}\n) AS source"
         cursor = connection.execute(f"SELECT * FROM {source} LIMIT {SAMPLE_ROWS}")
         described, sample = cursor.description, cursor.fetchall()
-    headers = [column[0] for column in described]
+    headers, type_codes = [name for name, *_ in described], [type_code for _, type_code, *_ in described]
     name = f"{database.name}, {f'table {quoted(options.table)}' if options.table else 'the query'}"
 
     def read(wanted: Sequence[int], numeric: Collection[int]) -> Iterator[Task]:
         columns = ", ".join(
-            identifier(headers[at]) + "::int" * (at in numeric and described[at][1] == _POSTGRES_BOOLEAN)
-            for at in wanted
+            identifier(headers[at]) + "::int" * (at in numeric and type_codes[at] == _POSTGRES_BOOLEAN) for at in wanted
         )
-        dtypes = [_POSTGRES_TYPES.get(described[at][1], pl.String) for at in wanted]
+        dtypes = [_POSTGRES_TYPES.get(type_codes[at], pl.String) for at in wanted]
         with database.errors():
             yield from tasks_of(fetch(connection, f"SELECT {columns} FROM {source}", dtypes))
 
@@ -60,7 +66,7 @@ def _tables(database: Database, connection: Any) -> list[str]:
 
 
 def fetch(connection: Any, select: str, dtypes: list[Any]) -> Iterator[pl.DataFrame]:
-    """A query's rows in batches. In SQLite the values decide the types."""
+    """Give a query's rows in chunks. In SQLite the values decide the types, and not `dtypes`."""
     is_sqlite = isinstance(connection, sqlite3.Connection)
     return _from_cursor(connection, select, len(dtypes)) if is_sqlite else _copy(connection, select, dtypes)
 
@@ -73,15 +79,16 @@ def _from_cursor(connection: Any, select: str, width: int) -> Iterator[pl.DataFr
 
 
 def _series(values: list[Any]) -> pl.Series:
-    """SQLite lets one column hold numbers and text."""
+    """Make a column, as text if it mixes types, which SQLite allows."""
     try:
         return pl.Series(values)
     except TypeError:
-        return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
+        texts = {value: spelling_of(value) for value in set(values) - {None}}
+        return pl.Series(list(map(texts.get, values)), dtype=pl.String)
 
 
 def _copy(connection: Any, select: str, dtypes: list[Any]) -> Iterator[pl.DataFrame]:
-    """COPY is several times faster than a cursor, as no Python object is made for a cell."""
+    """Fetch through COPY, which is several times faster than a cursor, as no Python object is made for a cell."""
     schema = {str(at): dtype for at, dtype in enumerate(dtypes)}
     header = ",".join(schema).encode() + b"\n"
     with connection.cursor().copy(f"COPY ({select}) TO STDOUT (FORMAT csv)") as copy:

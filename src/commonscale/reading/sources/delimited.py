@@ -13,21 +13,32 @@ import polars as pl
 
 from commonscale.core.arrays import Ints
 from commonscale.core.errors import DataError
-from commonscale.core.formatting import quoted
+from commonscale.core.messages import Quoted
 from commonscale.reading.options import ReadingOptions
-from commonscale.reading.sources.heading import find_heading, known_names
-from commonscale.reading.sources.streams import BLOCK, LONGEST_LINE, Stream, count_lines, not_utf8
-from commonscale.reading.sources.table import SAMPLE_ROWS, Batch, Table, Task
+from commonscale.reading.sources.heading import find_heading
+from commonscale.reading.sources.streams import (
+    BLOCK_BYTES,
+    BYTE_ORDER_MARK,
+    LONGEST_LINE,
+    Stream,
+    count_lines,
+    encoding_error,
+)
+from commonscale.reading.sources.table import SAMPLE_ROWS, Chunk, Table, Task
+from commonscale.reading.vocabulary.headers import count_roles
 
-# The comma comes late, as it is also a decimal mark. `::` is swapped for a single character before parsing.
+# The comma comes late, as it is also a decimal separator. `::` is swapped for a single character before parsing.
 DOUBLE_COLON = "\x1f"
 SEPARATORS = ("\t", ";", "|", DOUBLE_COLON, ",")
 QUOTE, FEED, RETURN = b'"\n\r'
+_LONGEST_QUOTED_CELL = LONGEST_LINE // 16
+_ROWS_FOR_SEPARATOR = 60
 
 
 def open_delimited(stream: Stream, options: ReadingOptions, *, may_be_one_column: bool = False) -> Table:
+    """Find the separator and the header in the first lines. The rest is read in blocks of whole lines."""
     stream.decode(options.encoding)
-    start = _next_block(stream).removeprefix(b"\xef\xbb\xbf")
+    start = _next_block(stream).removeprefix(BYTE_ORDER_MARK)
     lines = list(islice(io.BytesIO(start), 2 * SAMPLE_ROWS))
     text = _decoded(b"".join(lines), stream.name, 1)
     separator = _separator(text) or ("," if may_be_one_column else " ")
@@ -37,10 +48,16 @@ def open_delimited(stream: Stream, options: ReadingOptions, *, may_be_one_column
             zip(*((row, reader.line_num) for row in islice(reader, SAMPLE_ROWS)), strict=True) if text else ((), ())
         )
     except csv.Error as error:
-        raise DataError(f"{stream.name}, line {reader.line_num}: {error}. Is it a table?") from error
+        raise DataError(
+            "malformed_csv",
+            "{source}, line {line}: {cause}. Is it a table?",
+            source=stream.name,
+            line=reader.line_num,
+            cause=str(error),
+        ) from error
     heading = find_heading(list(rows), stream.name, options)
     skipped = ends[heading.first_row - 1] if heading.first_row else 0
-    parser = _Parser(stream.name, separator, len(heading.headers))
+    parser = _BlockParser(stream.name, separator, len(heading.headers))
 
     def read(wanted: Sequence[int], numeric: Collection[int]) -> Iterator[Task]:
         line = skipped + 1
@@ -66,11 +83,11 @@ def open_delimited(stream: Stream, options: ReadingOptions, *, may_be_one_column
 
 
 def _next_block(stream: Stream, header: bytes = b"") -> bytes:
-    """The header, and whole lines that do not end inside quotes."""
-    pieces = [header, stream.read(BLOCK), stream.rest_of_line()]
+    """Read whole lines that do not end inside quotes, and put the header before them."""
+    pieces = [header, stream.read(BLOCK_BYTES), stream.rest_of_line()]
     if any(b'"' in piece for piece in pieces):
         quotes, extra = sum(int(np.count_nonzero(np.frombuffer(piece, np.uint8) == QUOTE)) for piece in pieces), 0
-        while quotes % 2 and extra < LONGEST_LINE // 16 and (line := stream.rest_of_line()):
+        while quotes % 2 and extra < _LONGEST_QUOTED_CELL and (line := stream.rest_of_line()):
             pieces.append(line)
             quotes, extra = quotes + line.count(b'"'), extra + len(line)
     return b"".join(pieces)
@@ -80,7 +97,7 @@ def _decoded(block: bytes, name: str, first_line: int) -> str:
     try:
         return block.decode()
     except UnicodeDecodeError as error:
-        raise not_utf8(f"{name}, line {first_line + block.count(FEED, 0, error.start)},") from error
+        raise encoding_error(f"{name}, line {first_line + block.count(FEED, 0, error.start)},") from error
 
 
 def _reader(text: str, separator: str, *, strict: bool = False) -> "csv._reader":  # type: ignore[name-defined]
@@ -89,14 +106,15 @@ def _reader(text: str, separator: str, *, strict: bool = False) -> "csv._reader"
 
 
 def _separator(text: str) -> str | None:
-    """The one under which the text is most like a table of ratings."""
+    """Find the separator under which the text is most like a table of ratings."""
 
     def likeness(separator: str) -> tuple[int, int, int]:
+        """Rate a separator by the usual headers it finds, then the rows it splits, then the rows of equal width."""
         try:
-            rows = [row for row in islice(_reader(text, separator), 60) if len(row) > 1]
+            rows = [row for row in islice(_reader(text, separator), _ROWS_FOR_SEPARATOR) if len(row) > 1]
         except csv.Error:
             rows = []
-        named = max((names for row in rows if (names := known_names(row)) > 1), default=0)
+        named = max((names for row in rows if (names := count_roles(row)) > 1), default=0)
         return named, len(rows), max(Counter(map(len, rows)).values(), default=0)
 
     best = max(SEPARATORS, key=likeness)
@@ -104,21 +122,23 @@ def _separator(text: str) -> str | None:
 
 
 @dataclass(frozen=True)
-class _Parser:
+class _BlockParser:
+    """Parses blocks of lines, each on its own, so that several can be parsed at once."""
+
     name: str
     separator: str
     width: int
 
     @cached_property
     def header(self) -> bytes:
-        """Starts each block. Without it Polars would count columns in the first line, or take it for packed data."""
+        """The first line of each block. Without it Polars would count columns in a row, or take it for gzip."""
         return self.separator.join(map(str, range(self.width))).encode() + b"\n"
 
-    def parse(self, block: bytes, lines: range, wanted: Sequence[int], numeric: Collection[int]) -> Batch:
+    def parse(self, block: bytes, lines: range, wanted: Sequence[int], numeric: Collection[int]) -> Chunk:
         if self.separator == DOUBLE_COLON:
             block = block.replace(b"::", DOUBLE_COLON.encode())
-        numbers = self._first_lines(block, lines) if b'"' in block else lines
-        if numbers is not None:
+        row_numbers = self._first_lines(block, lines) if b'"' in block else lines
+        if row_numbers is not None:
             # Every column is parsed, as Polars would otherwise pass over a line with too many cells.
             for as_numbers in (numeric, ()):
                 schema = {str(at): pl.Float64 if at in as_numbers else pl.String for at in range(self.width)}
@@ -126,12 +146,12 @@ class _Parser:
                     frame = pl.read_csv(block, separator=self.separator, schema=schema)
                 except pl.exceptions.PolarsError:
                     continue
-                if len(frame) == len(numbers):
-                    return Batch([frame.to_series(at) for at in wanted], numbers)
+                if len(frame) == len(row_numbers):
+                    return Chunk([frame.to_series(at) for at in wanted], row_numbers)
         return self._parse_loosely(block[len(self.header) :], lines.start, wanted)
 
     def _first_lines(self, block: bytes, lines: range) -> Ints | range | None:
-        """The line that each row starts on, or None if some quote is not where the standard puts them."""
+        """Give the line that each row starts on, or None if some quote is not where the standard puts them."""
         data = np.frombuffer(block if block.endswith(b"\n") else block + b"\n", np.uint8)
         quotes, is_edge = np.flatnonzero(data == QUOTE), np.zeros(256, bool)
         is_edge[[QUOTE, FEED, RETURN, ord(self.separator)]] = True
@@ -140,27 +160,38 @@ class _Parser:
         starts_row = np.searchsorted(quotes, np.flatnonzero(data == FEED)[:-1]) % 2 == 0
         return lines if starts_row.all() else lines.start + np.flatnonzero(starts_row)
 
-    def _parse_loosely(self, block: bytes, first_line: int, wanted: Sequence[int]) -> Batch:
+    def _parse_loosely(self, block: bytes, first_line: int, wanted: Sequence[int]) -> Chunk:
+        """Parse with the `csv` module, which is slow, but takes ragged rows and can say where a fault is."""
         text = _decoded(block, self.name, first_line)
         reader, lines = _reader(text, self.separator), io.StringIO(text, newline=None).readlines()
-        rows, numbers, done = [], [], 0
+        rows, row_numbers, done = [], [], 0
         try:
             for row in reader:
                 if reader.line_num > done + 1 or "\n" in "".join(row[-1:]):  # a stray quote would swallow lines
                     list(_reader("".join(lines[done : reader.line_num]), self.separator, strict=True))
                 if len(row) > self.width and "".join(row[self.width :]).strip():
                     raise DataError(
-                        f"{self.name}, line {first_line + done}: {quoted(lines[done].strip())} has {len(row)} cells, "
-                        f"and the table has {self.width} columns. Put quotes round a cell that holds the separator."
+                        "too_many_cells",
+                        "{source}, line {line}: {text} has {cells} cells, and the table has {width} columns. "
+                        "Put quotes round a cell that holds the separator.",
+                        source=self.name,
+                        line=first_line + done,
+                        text=Quoted(lines[done].strip()),
+                        cells=len(row),
+                        width=self.width,
                     )
                 rows.append(row + [""] * (self.width - len(row)))
-                numbers.append(first_line + done)
+                row_numbers.append(first_line + done)
                 done = reader.line_num
         except csv.Error as error:
             raise DataError(
-                f"{self.name}, line {first_line + done}: a quote opens and is not closed, or a cell is too long "
-                f"({error}). Close or remove the quote."
+                "unclosed_quote",
+                "{source}, line {line}: a quote opens and is not closed, or a cell is too long ({cause}). "
+                "Close or remove the quote.",
+                source=self.name,
+                line=first_line + done,
+                cause=str(error),
             ) from error
-        return Batch(
-            [pl.Series([row[at] or None for row in rows], dtype=pl.String) for at in wanted], np.array(numbers)
+        return Chunk(
+            [pl.Series([row[at] or None for row in rows], dtype=pl.String) for at in wanted], np.array(row_numbers)
         )

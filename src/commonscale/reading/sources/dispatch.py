@@ -11,7 +11,7 @@ from commonscale.core.errors import DataError
 from commonscale.core.formatting import printable
 from commonscale.database import Database
 from commonscale.reading.options import ReadingOptions
-from commonscale.reading.sources import database, delimited, frames, matrices, records, workbook
+from commonscale.reading.sources import database, delimited, frames, matrices, parquet, records, workbook
 from commonscale.reading.sources.streams import Stream
 from commonscale.reading.sources.table import Table
 
@@ -22,6 +22,7 @@ _OPTIONS_OF = {
     "a database": {"table", "query"},
 }
 SOURCE_OPTIONS = set.union(*_OPTIONS_OF.values())
+_PARQUET_MAGIC, _ZIP_MAGIC = b"PAR1", b"PK\x03\x04"
 _NOT_READ = {
     (".pkl", ".pickle"): "Pickles are never loaded, as they can run code. Save the table as Parquet or CSV.",
     (".xls", ".xlsb", ".ods", ".numbers"): "Save it as .xlsx or CSV first.",
@@ -34,6 +35,7 @@ def is_url(source: Any) -> bool:
 
 
 def label_of(source: Any) -> str:
+    """Name a source without its folder or its secrets, for pages that others will see."""
     if is_url(source):
         address = Database.at(source)
         return f"sqlite:///{address.path.name}" if address.path else address.name
@@ -41,37 +43,38 @@ def label_of(source: Any) -> str:
 
 
 def open_table(source: Any, options: ReadingOptions, resources: ExitStack) -> tuple[Table, ReadingOptions]:
-    """The table, and the options with whatever the source itself settles. `resources` closes what was opened."""
+    """Give the table, and the options with whatever the source itself settles. `resources` closes what was opened."""
 
-    def allow(kind: str) -> None:
+    def refuse_options_of_others(kind: str) -> None:
         options.refuse(*SOURCE_OPTIONS - _OPTIONS_OF.get(kind, set()), because=f"to {kind}")
 
     if matrices.is_matrix(source):
-        allow("a matrix")
+        refuse_options_of_others("a matrix")
         return matrices.open_matrix(source, "The matrix", options)
     if not isinstance(source, str | os.PathLike):
-        allow("a frame")
+        refuse_options_of_others("a frame")
         return frames.open_frame(source), options
     path = Path(source)
     suffix = path.suffix.lower()
     if is_url(source) or suffix in (".db", ".sqlite", ".sqlite3"):
-        allow("a database")
-        return database.open_database(
-            str(source) if is_url(source) else f"sqlite:///{path}", options, resources
-        ), options
+        refuse_options_of_others("a database")
+        url = str(source) if is_url(source) else f"sqlite:///{path}"
+        return database.open_database(url, options, resources), options
     for suffixes, advice in _NOT_READ.items():
         if suffix in suffixes:
-            raise DataError(f"Cannot read {printable(path)}. {advice}")
+            raise DataError(
+                "unsupported_format", "Cannot read {source}. {advice}", source=printable(path), advice=advice
+            )
     if os.path.isdir(path):
-        allow("Parquet")
-        return frames.open_parquet(path), options
+        refuse_options_of_others("Parquet")
+        return parquet.open_parquet(path), options
 
     stream = Stream(path, resources)
-    if stream.start.startswith(b"PAR1") and b"\0" in stream.start:
-        allow("Parquet")
-        return frames.open_parquet(stream.as_file()), options
+    if stream.start.startswith(_PARQUET_MAGIC) and b"\0" in stream.start:
+        refuse_options_of_others("Parquet")
+        return parquet.open_parquet(stream.as_file()), options
     if suffix in (".npz", ".npy"):
-        allow("a matrix")
+        refuse_options_of_others("a matrix")
         if (
             options.item_ids is None
             and path.stem == "rating_matrix"
@@ -79,13 +82,12 @@ def open_table(source: Any, options: ReadingOptions, resources: ExitStack) -> tu
         ):
             options = replace(options, item_ids=index)
         return matrices.open_matrix(matrices.load(path), stream.name, options)
-    if stream.start.startswith(b"PK\x03\x04") or suffix in (".xlsx", ".xlsm"):
-        allow("a workbook")
+    if stream.start.startswith(_ZIP_MAGIC) or suffix in (".xlsx", ".xlsm"):
+        refuse_options_of_others("a workbook")
         return workbook.open_workbook(stream.as_file(), stream.name, options), options
-    if {".json", ".jsonl", ".ndjson"} & set(map(str.lower, path.suffixes[-2:])) or records.looks_like_json(
-        stream.start
-    ):
-        allow("a JSON file")
+    is_named_json = any(ending.lower() in (".json", ".jsonl", ".ndjson") for ending in path.suffixes[-2:])
+    if is_named_json or records.looks_like_json(stream.start):
+        refuse_options_of_others("a JSON file")
         return records.open_json(stream, options), options
-    allow("a CSV file")
+    refuse_options_of_others("a CSV file")
     return delimited.open_delimited(stream, options), options

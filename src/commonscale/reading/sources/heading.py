@@ -6,11 +6,13 @@ from unicodedata import normalize
 
 import polars as pl
 
-from commonscale.core.errors import DataError, NoRatings
-from commonscale.core.formatting import count, flag, quoted
-from commonscale.reading.layout.names import is_row_number, role_of
+from commonscale.core.errors import DataError
+from commonscale.core.formatting import count
+from commonscale.core.messages import Message, Option, Quoted
 from commonscale.reading.options import ReadingOptions
-from commonscale.reading.parse.numbers import is_blank, is_number
+from commonscale.reading.sources.table import empty_error
+from commonscale.reading.vocabulary.cells import is_blank, is_number
+from commonscale.reading.vocabulary.headers import count_roles, is_row_number, role_of
 
 MOST_TITLE_ROWS = 30
 MOST_COLUMNS = 100_000
@@ -18,47 +20,66 @@ MOST_COLUMNS = 100_000
 
 @dataclass(frozen=True)
 class Heading:
+    """The top of a table: its headers, and where its data starts."""
+
     headers: list[str]
     has_header: bool
     first_row: int
     """The position of the first row of data."""
     body: list[list[str]]
-    notes: list[str]
+    """The first rows of data."""
+    notes: tuple[Message, ...]
 
     @property
     def labels(self) -> range | None:
+        """The columns' ids where there is no header to give them: their positions."""
         return None if self.has_header else range(len(self.headers))
 
     def peek(self, at: int) -> pl.Series:
+        """Give the first cells of the column at a position."""
         return pl.Series([row[at] or None if at < len(row) else None for row in self.body], dtype=pl.String)
 
 
-def known_names(row: list[str]) -> int:
-    """How many of rater, item and rating a row names."""
-    return len({role_of(cell) for cell in row[:50]} - {None})
-
-
 def find_heading(rows: list[list[str]], name: str, options: ReadingOptions) -> Heading:
+    """Pass over any title rows, and take the next row as the header unless it is data."""
     if any(len(row) > MOST_COLUMNS for row in rows):
-        raise DataError(f"{name} has over {MOST_COLUMNS:,} columns, which is the limit. Give one rating a row.")
+        raise DataError(
+            "too_many_columns",
+            "{source} has over {limit:,} columns, which is the limit. Give one rating a row.",
+            source=name,
+            limit=MOST_COLUMNS,
+        )
     rows = [[cell.strip(" \t\r\n\xa0\ufeff") for cell in row] for row in rows]
     filled = [at for at, row in enumerate(rows) if any(row)]
     if not filled:
-        raise NoRatings(f"{name} holds no ratings: it is empty.")
+        raise empty_error(name)
     width = max(len(rows[at]) for at in filled)
     if options.columns is not None:
         names = options.columns.split(",") if isinstance(options.columns, str) else list(options.columns)
         if len(names) > width:
-            raise DataError(f"{flag('columns')} names {len(names)} columns, and {name} has {width}.")
+            raise DataError(
+                "too_many_names",
+                "{--columns} names {given} columns, and {source} has {width}.",
+                given=len(names),
+                source=name,
+                width=width,
+            )
         first = filled[0] + bool(options.header)
-        return Heading([name.strip() for name in names] + [""] * (width - len(names)), True, first, rows[first:], [])
+        return Heading([name.strip() for name in names] + [""] * (width - len(names)), True, first, rows[first:], ())
 
     top = _top_row(rows, filled)
     titles = [at for at in filled if at < top]
-    notes = []
+    notes: tuple[Message, ...] = ()
     if titles:
         title = next(cell for cell in rows[titles[0]] if cell)
-        notes.append(f"Left out {count(len(titles), 'row')} above the table, from {quoted(title)}.")
+        notes = (
+            Message(
+                "title_rows",
+                "Left out {rows} above the table, from {title}.",
+                rows=count(len(titles), "row"),
+                title=Quoted(title),
+            ),
+        )
     body = [row for row in rows[top + 1 :] if any(row)]
     if _is_header(rows[top], body, name, options) if options.header is None else options.header:
         return Heading([normalize("NFC", cell) for cell in rows[top]], True, top + 1, body, notes)
@@ -66,22 +87,22 @@ def find_heading(rows: list[list[str]], name: str, options: ReadingOptions) -> H
 
 
 def _top_row(rows: list[list[str]], filled: list[int]) -> int:
-    """The first row that is no title. A title is text, and has fewer cells than the table has."""
+    """Find the first row that is no title. A title is text, and has fewer cells than the table has."""
     cells = {at: [cell for cell in rows[at] if cell] for at in filled}
     for order, at in enumerate(filled[:MOST_TITLE_ROWS]):
         below = filled[order + 1 :]
         usual = median_low(len(cells[other]) for other in below[len(below) // 2 :]) if below else 0
         is_data = len(cells[at]) > 1 and is_number(cells[at][-1]) and not cells[at][0].endswith(":")
-        named_below = any(known_names(rows[other]) > max(1, known_names(rows[at])) for other in below[:MOST_TITLE_ROWS])
+        named_below = any(count_roles(rows[other]) > max(1, count_roles(rows[at])) for other in below[:MOST_TITLE_ROWS])
         is_full = len(cells[at]) + (not rows[at][0]) >= max(usual, 2) and (len(cells[at]) > 1 or len(rows[at]) == 2)
         all_numbers = all(is_number(cell) or is_blank(cell) for cell in cells[at])
-        if not named_below and (is_data or is_full or all_numbers or known_names(rows[at]) > 1):
+        if not named_below and (is_data or is_full or all_numbers or count_roles(rows[at]) > 1):
             return at
     return filled[0]
 
 
 def _is_header(row: list[str], body: list[list[str]], name: str, options: ReadingOptions) -> bool:
-    """Whether the top row names columns. Ids may be numbers, and then it can look like one more row of marks."""
+    """Say whether the top row names columns. Ids may be numbers, and then it can look like a row of ratings."""
     corner, *labels = row
     while labels and not labels[-1] and not any(len(other) > len(labels) and other[len(labels)] for other in body):
         labels.pop()
@@ -100,8 +121,11 @@ def _is_header(row: list[str], body: list[list[str]], name: str, options: Readin
     if not corner and counts_up and firsts in ([str(first + at) for at in range(len(firsts))] for first in (0, 1)):
         return True
     if options.rows is None:
-        return False  # the next step asks what a row is
+        return False  # the layout stage asks what a row is
     raise DataError(
-        f"{name}: the first row could be a header of numbered ids, or a row of marks. "
-        "Say which with --header or --no-header (header= in Python)."
+        "ambiguous_header",
+        "{source}: the first row could be a header of numbered ids, or a row of marks. Say which with {yes} or {no}.",
+        source=name,
+        yes=Option("header", True),
+        no=Option("header", False),
     )

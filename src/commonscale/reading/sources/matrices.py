@@ -4,17 +4,27 @@ import zipfile
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from commonscale.core.errors import DataError
 from commonscale.core.formatting import printable
+from commonscale.core.messages import Message, Quoted
 from commonscale.reading.options import ReadingOptions
+from commonscale.reading.sources.compression import check_compression
 from commonscale.reading.sources.id_lists import load_ids
-from commonscale.reading.sources.streams import check_packing
-from commonscale.reading.sources.table import BATCH_ROWS, Batch, Table, Task
+from commonscale.reading.sources.table import CHUNK_ROWS, Chunk, Table, Task
+from commonscale.reading.vocabulary.headers import IdRole
+
+
+class _Cells(NamedTuple):
+    """Some cells that hold a rating. The fields are in the order of the table's columns."""
+
+    row: Any
+    column: Any
+    rating: Any
 
 
 def is_matrix(source: Any) -> bool:
@@ -22,12 +32,13 @@ def is_matrix(source: Any) -> bool:
 
 
 def load(path: Path) -> Any:
+    """Load the one array or sparse matrix in a `.npy` or `.npz` file."""
     name = printable(path)
     try:
         if not zipfile.is_zipfile(path):
             return np.load(path, mmap_mode="r", allow_pickle=False)
         with zipfile.ZipFile(path) as archive:
-            check_packing(archive, name)
+            check_compression(archive, name)
         with np.load(path, allow_pickle=False) as arrays:
             if len(arrays.files) == 1:
                 return arrays[arrays.files[0]]
@@ -40,18 +51,24 @@ def load(path: Path) -> Any:
         raise
     except Exception as error:  # these loaders have no common type of error
         raise DataError(
-            f"{name} is neither one array of numbers nor a sparse matrix from scipy.sparse.save_npz. "
-            "Pickled objects are never loaded."
+            "not_a_matrix",
+            "{source} is neither one array of numbers nor a sparse matrix from scipy.sparse.save_npz. "
+            "Pickled objects are never loaded.",
+            source=name,
         ) from error
     return matrix
 
 
 def open_matrix(matrix: Any, name: str, options: ReadingOptions) -> tuple[Table, ReadingOptions]:
-    """As a long table of the cells that hold a rating."""
+    """Open a matrix as a long table of the cells that hold a rating, and give the options that are left to apply."""
     options.refuse("rater", "item", "rating", "by", "decimal", because="to a matrix")
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
-        raise DataError(f"{name} must be a two-dimensional array of numbers, with NaN for 'not rated'.")
-    roles = ["item", "rater"] if options.rows == "items" else ["rater", "item"]
+        raise DataError(
+            "not_a_matrix",
+            "{source} must be a two-dimensional array of numbers, with NaN for 'not rated'.",
+            source=name,
+        )
+    roles: list[IdRole] = ["item", "rater"] if options.rows == "items" else ["rater", "item"]
     given = [getattr(options, f"{role}_ids") for role in roles]
     id_lists = [
         None if ids is None else load_ids(ids, role, size)
@@ -60,34 +77,31 @@ def open_matrix(matrix: Any, name: str, options: ReadingOptions) -> tuple[Table,
 
     def read(wanted: Sequence[int], _numeric: Collection[int]) -> Iterator[Task]:
         for cells in _dense_cells(matrix) if isinstance(matrix, np.ndarray) else _sparse_cells(matrix):
-            yield lambda cells=cells: Batch([pl.Series(cells[at]) for at in wanted], cells[0])  # type: ignore[misc]
+            yield lambda cells=cells: Chunk([pl.Series(cells[at]) for at in wanted], cells.row)  # type: ignore[misc]
 
     def final_ids(at: int, positions: pl.Series) -> pl.Series:
         ids = id_lists[at]
         return positions.cast(pl.Int64) if ids is None else ids.gather(positions)
 
-    notes = [
-        f"The {role}s are named by {printable(ids)}."
+    notes = tuple(
+        Message("ids_from_file", "The {role}s are named by {file}.", role=role, file=Quoted(ids.name))
         for role, ids in zip(roles, given, strict=True)
         if isinstance(ids, Path)
-    ]
+    )
     table = Table(name, [*roles, "rating"], lambda _: pl.Series([0, 0]), read, final_ids=final_ids, notes=notes)
     return table, replace(options, rows=None, item_ids=None, rater_ids=None)
 
 
-def _dense_cells(matrix: Any) -> Iterator[tuple[Any, Any, Any]]:
-    step = max(1, BATCH_ROWS // max(matrix.shape[1], 1))
+def _dense_cells(matrix: Any) -> Iterator[_Cells]:
+    step = max(1, CHUNK_ROWS // max(matrix.shape[1], 1))
     for start in range(0, len(matrix), step):
-        block = np.asarray(np.ma.filled(matrix[start : start + step].astype(np.float64), np.nan))
-        row, column = np.nonzero(~np.isnan(block))
-        yield row + start, column, block[row, column]
+        chunk = np.asarray(np.ma.filled(matrix[start : start + step].astype(np.float64), np.nan))
+        row, column = np.nonzero(~np.isnan(chunk))
+        yield _Cells(row + start, column, chunk[row, column])
 
 
-def _sparse_cells(matrix: Any) -> Iterator[tuple[Any, Any, Any]]:
+def _sparse_cells(matrix: Any) -> Iterator[_Cells]:
     cells = matrix.tocoo(copy=False)  # keeps stored zeros, and repeats apart
-    for start in range(0, cells.nnz, BATCH_ROWS):
-        yield (
-            cells.row[start : start + BATCH_ROWS],
-            cells.col[start : start + BATCH_ROWS],
-            cells.data[start : start + BATCH_ROWS],
-        )
+    for start in range(0, cells.nnz, CHUNK_ROWS):
+        chunk = slice(start, start + CHUNK_ROWS)
+        yield _Cells(cells.row[chunk], cells.col[chunk], cells.data[chunk])

@@ -11,15 +11,20 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from commonscale.core.errors import DataError, NoRatings
+from commonscale.core.errors import DataError
+from commonscale.core.messages import Message
 from commonscale.reading.options import ReadingOptions
+from commonscale.reading.sources.compression import MB
 from commonscale.reading.sources.frames import polars_errors
-from commonscale.reading.sources.streams import BLOCK, MB, Stream, count_lines, not_utf8
-from commonscale.reading.sources.table import SAMPLE_ROWS, Batch, Table, Task
+from commonscale.reading.sources.streams import BLOCK_BYTES, BYTE_ORDER_MARK, Stream, count_lines, encoding_error
+from commonscale.reading.sources.table import SAMPLE_ROWS, Chunk, Table, Task, empty_error
 
 LARGEST_ARRAY = 128 * MB  # an array is parsed whole, in about ten times its size
 _BARE_WORD = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|NaN|-?Infinity')
-_SHAPE = "Give an array of objects, or one object a line, each with a rater, an item and a rating."
+_SAMPLE_OBJECTS = 5000  # more than for a table, as an object may leave out keys
+_SHAPE = Message(
+    "json_shape", "Give an array of objects, or one object a line, each with a rater, an item and a rating."
+)
 
 
 def looks_like_json(start: bytes) -> bool:
@@ -27,20 +32,26 @@ def looks_like_json(start: bytes) -> bool:
 
 
 def open_json(stream: Stream, options: ReadingOptions) -> Table:
+    """Take the columns from the keys of the first objects. Lines are read in blocks, and an array whole."""
     stream.decode(options.encoding)
-    start = stream.read(BLOCK).removeprefix(b"\xef\xbb\xbf")
+    start = stream.read(BLOCK_BYTES).removeprefix(BYTE_ORDER_MARK)
     is_array = start.lstrip().startswith(b"[")
     start += stream.read(LARGEST_ARRAY) if is_array else stream.rest_of_line()
     if len(start) > LARGEST_ARRAY:
-        raise DataError(f"{stream.name} is a JSON array of over {LARGEST_ARRAY // MB} MB, the limit. Use JSON Lines.")
-    sample = _first_records(start[: 2 * BLOCK], stream.name)
+        raise DataError(
+            "json_too_large",
+            "{source} is a JSON array of over {limit} MB, the limit. Use JSON Lines.",
+            source=stream.name,
+            limit=LARGEST_ARRAY // MB,
+        )
+    sample = _first_records(start[: 2 * BLOCK_BYTES], stream.name)
     keys = list(dict.fromkeys(key for record in sample for key in record))
 
     def read(wanted: Sequence[int], numeric: Collection[int]) -> Iterator[Task]:
         # Text takes any value, so an id such as "007" after many numbers is neither refused nor changed.
         schema = dict.fromkeys([keys[at] for at in wanted], pl.String)
         is_wide, line = len(numeric) > 1 and options.rating is None, 1
-        for block in chain([start], iter(lambda: stream.read(BLOCK) + stream.rest_of_line(), b"")):
+        for block in chain([start], iter(lambda: stream.read(BLOCK_BYTES) + stream.rest_of_line(), b"")):
             yield partial(_parse, block, stream.name, None if is_array else line, schema, keys if is_wide else None)
             line += count_lines(block)
 
@@ -49,6 +60,7 @@ def open_json(stream: Stream, options: ReadingOptions) -> Table:
         return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
 
     def final_ids(at: int, ids: pl.Series) -> pl.Series:
+        """Give integer ids back as integers, as all were read as text."""
         whole = ids.cast(pl.Int64, strict=False)
         were_integers = all(isinstance(record.get(keys[at]), int | None) for record in sample)
         return whole if were_integers and whole.cast(pl.String).equals(ids) else ids
@@ -59,48 +71,69 @@ def open_json(stream: Stream, options: ReadingOptions) -> Table:
 def _first_records(start: bytes, name: str) -> list[dict[str, Any]]:
     text, decoder, between = start.decode(errors="replace"), json.JSONDecoder(), re.compile(r"[\s,\[\]]*")
     records, at = list[dict[str, Any]](), 0
-    while len(records) < 25 * SAMPLE_ROWS and (at := between.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+    while len(records) < _SAMPLE_OBJECTS and (at := between.match(text, at).end()) < len(text):  # type: ignore[union-attr]
         try:
             record, at = decoder.raw_decode(text, at)
         except (ValueError, RecursionError) as error:
             if records:
                 break  # the sample was cut here, or the full parse will say what is wrong
-            raise DataError(f"{name} is not valid JSON: {error}. {_SHAPE}") from error
+            raise DataError(
+                "malformed_json",
+                "{source} is not valid JSON: {cause}. {advice}",
+                source=name,
+                cause=str(error),
+                advice=_SHAPE,
+            ) from error
         if not isinstance(record, dict):
-            raise DataError(f"{name} holds other things than objects. {_SHAPE}")
+            raise DataError(
+                "not_json_objects", "{source} holds other things than objects. {advice}", source=name, advice=_SHAPE
+            )
         records.append(record)
     if not records:
-        raise NoRatings(f"{name} holds no ratings: it is empty.")
+        raise empty_error(name)
     return records
 
 
-def _parse(block: bytes, name: str, line: int | None, schema: dict[str, Any], all_keys: list[str] | None) -> Batch:
-    """`line` is None for an array. In a wide table every key counts, so `all_keys` are checked."""
+def _parse(block: bytes, name: str, line: int | None, schema: dict[str, Any], all_keys: list[str] | None) -> Chunk:
+    """Parse a block that starts at `line`, which is None for an array.
+
+    In a wide table every key holds ratings, so one that is not among `all_keys` is refused.
+    """
     reader: Any = pl.read_json if line is None else pl.read_ndjson
     try:
         with polars_errors(name):
             frame = reader(io.BytesIO(b" " + block), schema=schema)
             if all_keys and set(reader(io.BytesIO(block), infer_schema_length=None).columns) - set(all_keys):
-                raise DataError(f"{name} has keys that its first objects lack. Give one object for each rating.")
+                raise DataError(
+                    "late_json_keys",
+                    "{source} has keys that its first objects lack. Give one object for each rating.",
+                    source=name,
+                )
     except DataError:
-        # Python writes NaN and Infinity, which JSON lacks. As text they are marks like any other.
+        # Python writes NaN and Infinity, which JSON lacks. As text they are cells like any other.
         if (mended := _BARE_WORD.sub(lambda found: found[1] or b'"' + found[0] + b'"', block)) != block:
             return _parse(mended, name, line, schema, all_keys)
-        _name_the_fault(block, name, line)
+        _raise_syntax_error(block, name, line)
         raise
     if line is None or len(frame) == count_lines(block):
-        return Batch(frame.get_columns(), range(line or 1, (line or 1) + len(frame)))
-    return Batch(frame.get_columns(), line + np.flatnonzero([bool(text.strip()) for text in block.split(b"\n")]))
+        return Chunk(frame.get_columns(), range(line or 1, (line or 1) + len(frame)))
+    return Chunk(frame.get_columns(), line + np.flatnonzero([bool(text.strip()) for text in block.split(b"\n")]))
 
 
-def _name_the_fault(block: bytes, name: str, line: int | None) -> None:
+def _raise_syntax_error(block: bytes, name: str, line: int | None) -> None:
+    """Find the line that is not valid JSON, if there is one, since Polars does not say which it is."""
     for offset, text in enumerate([block] if line is None else io.BytesIO(block)):
         try:
             json.loads(text.decode().strip() or "{}", object_pairs_hook=lambda _: None)
         except UnicodeDecodeError as error:
-            raise not_utf8(name) from error
+            raise encoding_error(name) from error
         except (ValueError, RecursionError) as error:
             number = getattr(error, "lineno", 1) + (0 if line is None else line + offset - 1)
             raise DataError(
-                f"{name}, line {number}: not valid JSON ({getattr(error, 'msg', 'too deep')}). {_SHAPE}"
+                "malformed_json",
+                "{source}, line {line}: not valid JSON ({cause}). {advice}",
+                source=name,
+                line=number,
+                cause=getattr(error, "msg", "too deep"),
+                advice=_SHAPE,
             ) from error

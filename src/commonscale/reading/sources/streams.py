@@ -3,7 +3,6 @@
 import gzip
 import io
 import sys
-import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,17 +13,21 @@ from typing import Any
 import numpy as np
 
 from commonscale.core.errors import DataError, OptionError
-from commonscale.core.formatting import flag, printable, quoted
+from commonscale.core.formatting import printable
+from commonscale.core.messages import Option, Quoted
+from commonscale.reading.sources.compression import MB, compression_error, most_unpacked
 
-MB = 1 << 20
-BLOCK = 16 * MB
+BLOCK_BYTES = 16 * MB
 LONGEST_LINE = 16 * MB
-# Real ratings pack by a factor of 3 to 50. A file is free to unpack to the first size, and beyond it by the factor.
-FREE_UNPACKED, MOST_PACKING = 64 * MB, 200
 LARGEST_PIPED_FILE = 4096 * MB
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_GZIP_MAGIC = b"\x1f\x8b"
+_PEEK_BYTES = 4096
 
 
 class _Reader(io.RawIOBase):
+    """Makes a file object of a function that gives bytes, and counts them."""
+
     def __init__(self, read: Callable[[int], bytes]) -> None:
         self._read, self._left, self.count = read, b"", 0
 
@@ -40,6 +43,8 @@ class _Reader(io.RawIOBase):
 
 
 class Stream:
+    """A file or standard input, read from front to back. `start` holds its first bytes, which tell the format."""
+
     _file: Any
 
     def __init__(self, path: Path, resources: ExitStack) -> None:
@@ -48,8 +53,8 @@ class Stream:
         with self._reading():
             self._file = sys.stdin.buffer if str(path) == "-" else resources.enter_context(path.open("rb"))
             self._is_plain_file = str(path) != "-" and path.is_file()
-            self.start: bytes = self._file.peek(4096)
-            if self.start.startswith(b"\x1f\x8b"):
+            self.start: bytes = self._file.peek(_PEEK_BYTES)
+            if self.start.startswith(_GZIP_MAGIC):
                 self._unpack()
 
     def _unpack(self) -> None:
@@ -57,22 +62,24 @@ class Stream:
         unpacked = gzip.GzipFile(fileobj=packed)
 
         def read(size: int) -> bytes:
-            if unpacked.tell() > max(FREE_UNPACKED, MOST_PACKING * packed.count):
-                raise too_packed(self.name)
+            if unpacked.tell() > most_unpacked(packed.count):
+                raise compression_error(self.name)
             return unpacked.read(size)
 
         self._file, self._is_plain_file = io.BufferedReader(_Reader(read), MB), False
-        self.start = self._file.peek(4096)
+        self.start = self._file.peek(_PEEK_BYTES)
 
     def decode(self, encoding: str | None) -> None:
         """Give UTF-8 with line feeds from here on. What is that already passes untouched."""
         if encoding is None and b"\0" in self.start:
-            raise not_utf8(self.name)
+            raise encoding_error(self.name)
         if encoding or b"\r" in self.start.replace(b"\r\n", b"")[:-1] or b"\n" not in self.start:
             try:
                 text = io.TextIOWrapper(self._file, encoding or "utf-8")
             except LookupError:
-                raise OptionError(f"{flag('encoding')} names no known encoding: {quoted(encoding)}.") from None
+                raise OptionError(
+                    "unknown_encoding", "{--encoding} names no known encoding: {name}.", name=Quoted(encoding)
+                ) from None
             self._resources.callback(text.detach)
             self._file = io.BufferedReader(_Reader(lambda size: text.read(size).encode()), MB)
 
@@ -85,19 +92,27 @@ class Stream:
             line: bytes = self._file.readline(LONGEST_LINE)
         if len(line) == LONGEST_LINE:
             raise DataError(
-                f"{self.name} has a line of over {LONGEST_LINE // MB} MB, which is the limit. Is it a table?"
+                "line_too_long",
+                "{source} has a line of over {limit} MB, which is the limit. Is it a table?",
+                source=self.name,
+                limit=LONGEST_LINE // MB,
             )
         return line
 
     def as_file(self) -> Path:
-        """For formats that cannot be read from front to back."""
+        """Give the path of a plain file with these bytes, for formats that cannot be read from front to back."""
         if self._is_plain_file:
             return self.path
         copy = Path(self._resources.enter_context(TemporaryDirectory())) / "input"
         with self._reading(), copy.open("wb") as file:
-            while block := self.read(BLOCK):
+            while block := self.read(BLOCK_BYTES):
                 if file.write(block) and file.tell() > LARGEST_PIPED_FILE:
-                    raise DataError(f"{self.name} is over {LARGEST_PIPED_FILE // MB:,} MB. Give it as a plain file.")
+                    raise DataError(
+                        "pipe_too_large",
+                        "{source} is over {limit:,} MB. Give it as a plain file.",
+                        source=self.name,
+                        limit=LARGEST_PIPED_FILE // MB,
+                    )
         return copy
 
     @contextmanager
@@ -105,9 +120,9 @@ class Stream:
         try:
             yield
         except UnicodeError as error:
-            raise not_utf8(self.name) from error
+            raise encoding_error(self.name) from error
         except (OSError, EOFError, zlib.error) as error:
-            raise DataError(f"Cannot read {self.name}: {getattr(error, 'strerror', None) or error}.") from error
+            raise unreadable_error(self.name, getattr(error, "strerror", None) or error) from error
 
 
 def count_lines(block: bytes) -> int:
@@ -115,22 +130,16 @@ def count_lines(block: bytes) -> int:
     return int(feeds) + (not block.endswith(b"\n"))
 
 
-def not_utf8(place: str) -> DataError:
+def encoding_error(place: str) -> DataError:
     return DataError(
-        f"{place} is not text in UTF-8, or in the encoding that was given. Name its encoding, as in "
-        f"{flag('encoding', 'cp1252')} or utf-16, or save it as UTF-8."
+        "wrong_encoding",
+        "{place} is not text in UTF-8, or in the encoding that was given. Name its encoding, as in {western} or "
+        "{wide}, or save it as UTF-8.",
+        place=place,
+        western=Option("encoding", "cp1252"),
+        wide=Option("encoding", "utf-16"),
     )
 
 
-def too_packed(name: str) -> DataError:
-    return DataError(
-        f"{name} unpacks to over {MOST_PACKING} times its size, which is the limit. If it is sound, unpack it first."
-    )
-
-
-def check_packing(archive: zipfile.ZipFile, name: str) -> int:
-    """The size of a zip archive's contents."""
-    size = sum(member.file_size for member in archive.infolist())
-    if size > max(FREE_UNPACKED, MOST_PACKING * sum(member.compress_size for member in archive.infolist())):
-        raise too_packed(name)
-    return size
+def unreadable_error(name: str, cause: object) -> DataError:
+    return DataError("unreadable", "Cannot read {source}: {cause}.", source=name, cause=str(cause).removesuffix("."))

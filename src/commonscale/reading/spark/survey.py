@@ -5,72 +5,90 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from commonscale.core.arrays import Floats
+from commonscale.core.arrays import Codes, Floats
 from commonscale.core.errors import DataError
-from commonscale.core.formatting import flag
+from commonscale.core.messages import Option
 from commonscale.core.shard import Shard
-from commonscale.reading.clean.outliers import check_marks
+from commonscale.reading.clean.outliers import check_ratings
 from commonscale.reading.options import ReadingOptions
-from commonscale.reading.parse.coded import Coded, Part
+from commonscale.reading.pack.repeats import Repeats
+from commonscale.reading.parse.coded import CodedRatings, Part
 from commonscale.reading.spark.executors import NAME, Packed
+from commonscale.reading.vocabulary.headers import IdRole
 
-# Whether a mark is a slip shows in the ends of the boldest raters' records.
-BOLDEST, ENDS = 24, 6
+# Whether a rating is an outlier shows in the lowest and highest ratings of the most extreme raters.
+RATERS_KEPT, RATINGS_KEPT = 24, 6
 
 
 @dataclass
 class Survey:
-    coded: Coded
+    """A summary of one or more partitions. Surveys are added up on the way to the driver."""
+
+    coded: CodedRatings
     """The items' ids, and the counts of dropped rows."""
     rater_ids: pl.Series | None
     """Empty: it only says of what type they are."""
-    faults: list[str]
-    n_repeats: int
-    repeated: str
-    bold: list[Floats]
+    error: DataError | None
+    repeats: Repeats | None
+    extreme_raters: list[Floats]
+    """For each of the most extreme raters, their lowest and highest ratings in rising order."""
 
     @classmethod
     def of(cls, packed: Packed) -> "Survey":
         ids = next((shard.rater.clear() for shard in packed.shards if isinstance(shard.rater, pl.Series)), None)
-        bold = _boldest([marks for shard in packed.shards for marks in _bold_records(shard)])
-        return cls(packed.coded, ids, packed.faults[:1], packed.n_repeats, packed.repeated, bold)
+        extreme_raters = _most_extreme([ratings for shard in packed.shards for ratings in _extreme_raters(shard)])
+        return cls(packed.coded, ids, packed.error, packed.repeats, extreme_raters)
 
     def __add__(self, other: "Survey") -> "Survey":
+        repeats = self.repeats or other.repeats
+        if self.repeats and other.repeats:
+            repeats = self.repeats._replace(n_ratings=self.repeats.n_ratings + other.repeats.n_ratings)
         return Survey(
-            Coded.joined([self.coded, other.coded]),
+            CodedRatings.concatenated([self.coded, other.coded]),
             other.rater_ids if self.rater_ids is None else self.rater_ids,
-            (self.faults + other.faults)[:1],
-            self.n_repeats + other.n_repeats,
-            self.repeated or other.repeated,
-            _boldest(self.bold + other.bold),
+            self.error or other.error,
+            repeats,
+            _most_extreme(self.extreme_raters + other.extreme_raters),
         )
 
     def check(self, options: ReadingOptions) -> None:
-        if self.faults:
-            raise DataError(self.faults[0])
-        if self.n_repeats and options.duplicates == "error":
+        """Raise the error that an executor found, or one that shows only across partitions."""
+        if self.error:
+            raise self.error
+        if self.repeats and options.duplicates == "error":
             raise DataError(
-                f"{NAME}: {self.repeated} twice. Remove the duplicates, or give {flag('duplicates', 'mean')}."
+                "repeated_rating",
+                "{source}: {example} twice. Remove the duplicates, or give {option}.",
+                source=NAME,
+                example=self.repeats.example,
+                option=Option("duplicates", "mean"),
             )
-        if self.bold and options.scale is None:
-            marks = options.sign * np.concatenate(self.bold)
-            raters = np.repeat(np.arange(len(self.bold), dtype=np.uint32), list(map(len, self.bold)))
-            codes = {} if self.rater_ids is None else {"rater": raters}
-            check_marks(Coded([Part(codes, [marks], range(len(marks)))], {}), None, lambda *_: NAME)
+        if self.extreme_raters and options.scale is None:
+            ratings = options.sign * np.concatenate(self.extreme_raters)
+            raters = np.repeat(
+                np.arange(len(self.extreme_raters), dtype=np.uint32), list(map(len, self.extreme_raters))
+            )
+            codes: dict[IdRole, Codes] = {} if self.rater_ids is None else {"rater": raters}
+            check_ratings(CodedRatings([Part(codes, [ratings], range(len(ratings)))], {}), None, lambda *_: NAME)
 
 
-def _bold_records(shard: Shard) -> list[Floats]:
-    starts, records = shard.rater_rows, []
+def _extreme_raters(shard: Shard) -> list[Floats]:
+    starts, raters = shard.rater_rows, []
     for rater in _extremes(shard.mark[shard.first_mark[:-1]], shard.mark[shard.first_mark[1:] - 1]):
         rows = range(starts[rater], starts[rater + 1])
-        records.append(shard.mark[np.searchsorted(shard.first_row, sorted({*rows[:ENDS], *rows[-ENDS:]}), "right") - 1])
-    return records
+        raters.append(
+            shard.mark[
+                np.searchsorted(shard.first_row, sorted({*rows[:RATINGS_KEPT], *rows[-RATINGS_KEPT:]}), "right") - 1
+            ]
+        )
+    return raters
 
 
-def _boldest(records: list[Floats]) -> list[Floats]:
-    low, high = (np.array([marks[end] for marks in records]) for end in (0, -1))
-    return [records[at] for at in _extremes(low, high)]
+def _most_extreme(raters: list[Floats]) -> list[Floats]:
+    low, high = (np.array([ratings[end] for ratings in raters]) for end in (0, -1))
+    return [raters[at] for at in _extremes(low, high)]
 
 
 def _extremes(low: Floats, high: Floats) -> set[int]:
-    return {*np.argsort(low)[:BOLDEST].tolist(), *np.argsort(high)[-BOLDEST:].tolist()}
+    """Give the positions of the raters with the lowest ratings, and of those with the highest."""
+    return {*np.argsort(low)[:RATERS_KEPT].tolist(), *np.argsort(high)[-RATERS_KEPT:].tolist()}
