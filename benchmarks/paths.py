@@ -3,7 +3,7 @@
 from harness import COMMAND, DATA, dataset, heading, job, row, side_by_side, timed
 
 from commonscale.core.barycenter import QUANTILE_METHODS
-from commonscale.settings import METHODS
+from commonscale.methods import METHODS
 
 CASES = {
     "shuffled": ("shuffled", {}),
@@ -16,7 +16,7 @@ CASES = {
     "groups": ("groups", {"by": "track"}),
     "rescale": ("plain", {"rescale": True}),
     "thinned": ("plain", {"min_item_ratings": 10, "min_rater_ratings": 10}),
-    **{method: ("plain", {"method": method}) for method in METHODS[1:]},
+    **{method: ("plain", {"method": method}) for method in list(METHODS)[1:]},
     **{name: ("plain", {"method": "rating-estimator", "quantile_method": name}) for name in QUANTILE_METHODS[1:]},
     **{suffix: ("plain", {"output": f"out.{suffix}"}) for suffix in ("csv", "json", "xlsx")},
 }

@@ -93,7 +93,7 @@ def test_rescaling_moves_each_rank_to_its_consensus_quantile():
 
 
 def test_a_fit_that_does_not_converge_says_so(monkeypatch):
-    monkeypatch.setattr(sys.modules["commonscale.methods.calibrated.settle"], "MAX_STEPS", 2)
+    monkeypatch.setattr(sys.modules["commonscale.core.fixed_point"], "MAX_STEPS", 2)
     with pytest.warns(commonscale.ConvergenceWarning):
         result = commonscale.score(EXAMPLE)
     assert any("did not converge" in note for note in result.notes)

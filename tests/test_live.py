@@ -163,7 +163,7 @@ def test_a_mistake_is_an_error_and_changes_nothing(mistake):
 
 
 def test_a_slip_is_refused_once_the_range_is_known(site):
-    with pytest.raises(DataError, match="--scale"):
+    with pytest.raises(DataError, match="scale="):
         Live(site).rate(1, 1, 77)
 
 

@@ -6,7 +6,8 @@ from commonscale.analysis.consensus import Consensus
 from commonscale.analysis.simulation import Simulation, simulate
 from commonscale.api import compare, plot_errors, score
 from commonscale.core.errors import ConvergenceWarning, DataError, OptionError
-from commonscale.live.scores import Live
+from commonscale.core.messages import Message
+from commonscale.live.api import Live
 from commonscale.result import Result
 
 __version__ = "0.1.0"
@@ -17,6 +18,7 @@ __all__ = [
     "ConvergenceWarning",
     "DataError",
     "Live",
+    "Message",
     "OptionError",
     "Result",
     "Simulation",

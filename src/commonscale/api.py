@@ -1,84 +1,260 @@
-"""The functions that take ratings from any source."""
+"""The functions that take ratings from any source. The docstring of `score` is where each option is described."""
 
-import inspect
 import warnings
-from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
 import polars as pl
 
-from commonscale.analysis.comparison import NOT_FOR_COMPARE, Comparison, comparison, for_each_method
+from commonscale.analysis.comparison import Comparison, comparison
 from commonscale.analysis.findings import Findings
 from commonscale.analysis.notes import NOT_CONVERGED
-from commonscale.core.errors import ConvergenceWarning, OptionError
-from commonscale.core.formatting import flag
+from commonscale.core.barycenter import QuantileMethod
+from commonscale.core.errors import ConvergenceWarning
+from commonscale.core.frames import FrameT, Source
+from commonscale.core.options import require_count
 from commonscale.core.progress import track
-from commonscale.methods import Fitted
+from commonscale.methods import Fitted, MethodName, every_method
+from commonscale.reading.options import Columns, Criteria, Decimal, Duplicates, IdList, Missing, Rows
 from commonscale.reading.pipeline import read
 from commonscale.reading.sources.frames import library_of
 from commonscale.result import Result
-from commonscale.settings import Options, require_count
+from commonscale.signatures import chosen_method, explains_keywords, lists_methods, reading_options
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-F = TypeVar("F", bound=Callable[..., Any])
 
+@lists_methods
+@explains_keywords()
+def score(
+    source: FrameT | Source,
+    *,
+    method: MethodName = "calibrated",
+    rescale: bool = False,
+    quantile_method: QuantileMethod | None = None,
+    prior_mean: float | None = None,
+    prior_weight: float | None = None,
+    confidence_level: float | None = None,
+    bootstrap: int | None = None,
+    seed: int = 0,
+    rater: str | None = None,
+    item: Columns | None = None,
+    rating: Criteria | None = None,
+    by: str | None = None,
+    scale: tuple[float, float] | None = None,
+    lower_is_better: bool = False,
+    missing: Missing | None = None,
+    duplicates: Duplicates = "mean",
+    min_item_ratings: int = 1,
+    min_rater_ratings: int = 1,
+    rows: Rows | None = None,
+    columns: Columns | None = None,
+    header: bool | None = None,
+    item_ids: IdList | None = None,
+    rater_ids: IdList | None = None,
+    sheet: str | None = None,
+    table: str | None = None,
+    query: str | None = None,
+    decimal: Decimal | None = None,
+    encoding: str | None = None,
+) -> Result[FrameT]:
+    """Rank items from people's ratings.
 
-def lists_options(*, but: tuple[str, ...] = ()) -> Callable[[F], F]:
-    """Spell out `**options` in a function's signature and help."""
+    Parameters
+    ----------
+    source : path, URL, data frame, dict or matrix
+        A CSV, Excel, Parquet or JSON file; a ``sqlite:///`` or ``postgresql://`` URL; a frame of pandas, Polars, Arrow
+        or Spark; a dict of columns; or a NumPy array or SciPy sparse matrix with a row for each rater.
+    method : str
+        How to score.
+    rescale : bool
+        Spread the scores over the consensus scale.
+    quantile_method : str, optional
+        How marks move to the consensus scale, for rating-estimator and for rescaling.
+    prior_mean : float, optional
+        What bayesian pulls towards. By default it is the mean of the item means.
+    prior_weight : float, optional
+        How many ratings bayesian's prior is worth. By default it is the mean number per item.
+    confidence_level : float, optional
+        The share of intervals that hold the truth. By default it is 0.95.
+    bootstrap : int, optional
+        Give intervals to a method that has none of its own, from this many refits.
+    seed : int
+        The seed of all that is drawn at random.
+    rater : str, optional
+        The column that says who rated.
+    item : str or list of str, optional
+        The column that says what was rated, or several that do so together.
+    rating : str, list of str or dict, optional
+        The column of marks, or several criteria to average. Each may have a weight, as in impact=2.
+    by : str, optional
+        Score each group in this column alone.
+    scale : (float, float), optional
+        The lowest and the highest possible mark. Any other is an error.
+    lower_is_better : bool
+        The best mark is the lowest.
+    missing : float, str or list, optional
+        A mark that means "not rated", or several.
+    duplicates : str
+        What to do where a rater rated an item twice.
+    min_item_ratings : int
+        Leave out items with fewer ratings.
+    min_rater_ratings : int
+        Then leave out raters with fewer ratings.
+    rows : str, optional
+        What a row of a wide table is.
+    columns : str or list of str, optional
+        Column names for a file without a header, such as rater,item,rating.
+    header : bool, optional
+        Whether the first row names the columns, where that is not plain.
+    item_ids : list or path, optional
+        The ids of a matrix's items. They can come from a CSV file.
+    rater_ids : list or path, optional
+        The ids of a matrix's raters. They can come from a CSV file.
+    sheet : str, optional
+        The sheet of a workbook.
+    table : str, optional
+        The table of a database.
+    query : str, optional
+        A query that gives the ratings from a database.
+    decimal : str, optional
+        The decimal mark, where 1,234 could be read in two ways.
+    encoding : str, optional
+        The encoding of a text file that is not UTF-8.
 
-    def decorate(function: F) -> F:
-        signature, options = inspect.signature(function), inspect.signature(Options).parameters
-        names = [name for name in options if name not in but]
-        own = list(signature.parameters.values())[:-1]
-        function.__signature__ = signature.replace(parameters=own + [options[name] for name in names])  # type: ignore[attr-defined]
-        about = [f"{option.name}: {option.metadata['about']}" for option in fields(Options) if option.name in names]
-        function.__doc__ = "\n".join([inspect.getdoc(function) or "", "", *about])
-        return function
+    Returns
+    -------
+    Result
+        The ranking, and all that can be asked about it. Its tables are frames of the source's own library, and
+        otherwise of Polars.
 
-    return decorate
+    Raises
+    ------
+    DataError
+        If the ratings cannot be scored as they are.
+    OptionError
+        If an option is impossible, or does not apply to the method or the source.
 
+    Examples
+    --------
+    Ann is harsh and Bo is generous, so Ann's 6 is worth more than Bo's 8.
 
-@lists_options()
-def score(source: Any, **options: Any) -> Result:
-    """Rank the items in a file, a database URL, a frame, an array or a sparse matrix. Bad data raises `DataError`."""
-    settings = Options(**options)
+    >>> import commonscale
+    >>> ratings = {
+    ...     "rater": ["Ann", "Ann", "Ann", "Bo", "Bo", "Bo"],
+    ...     "item": ["Aurora", "Beacon", "Cascade", "Aurora", "Beacon", "Dune"],
+    ...     "rating": [2, 4, 6, 7, 9, 8],
+    ... }
+    >>> commonscale.score(ratings).items["item"].to_list()
+    ['Cascade', 'Beacon', 'Dune', 'Aurora']
+    >>> commonscale.score(ratings, method="mean").items["item"].to_list()
+    ['Dune', 'Beacon', 'Cascade', 'Aurora']
+    """
+    arguments = dict(locals())
+    chosen, options = chosen_method(arguments), reading_options(arguments)
     with ExitStack() as cached:
         if library_of(source) == "pyspark":
             from commonscale.reading.spark import read_cluster
 
-            reading = read_cluster(source, settings, cached)
+            chosen.refuse("bootstrap", because="on Spark")
+            reading = read_cluster(source, options, cached)
         else:
-            reading = read(source, settings)
+            reading = read(source, options)
         groups = track(reading.groups, "Scoring groups") if len(reading.groups) > 1 else reading.groups
-        fits = [Fitted.of(ratings, settings) for ratings in groups]
-    if not all(scored.fit.converged for scored in fits):
-        warnings.warn(NOT_CONVERGED, ConvergenceWarning, stacklevel=2)
-    return Result(reading, settings, list(map(Findings, fits)))
+        fits = [Fitted.of(ratings, chosen) for ratings in groups]
+    if not all(fitted.fit.converged for fitted in fits):
+        warnings.warn(NOT_CONVERGED, ConvergenceWarning, stacklevel=3)
+    return Result(reading, options, list(map(Findings, fits)))
 
 
-@lists_options(but=(*NOT_FOR_COMPARE, "by"))
-def compare(source: Any, *, folds: int = 5, in_sample: bool = False, **options: Any) -> Comparison:
+@explains_keywords("to a comparison of all methods")
+def compare(
+    source: FrameT | Source,
+    *,
+    folds: int = 5,
+    in_sample: bool = False,
+    quantile_method: QuantileMethod | None = None,
+    prior_mean: float | None = None,
+    prior_weight: float | None = None,
+    seed: int = 0,
+    rater: str | None = None,
+    item: Columns | None = None,
+    rating: Criteria | None = None,
+    scale: tuple[float, float] | None = None,
+    lower_is_better: bool = False,
+    missing: Missing | None = None,
+    duplicates: Duplicates = "mean",
+    min_item_ratings: int = 1,
+    min_rater_ratings: int = 1,
+    rows: Rows | None = None,
+    columns: Columns | None = None,
+    header: bool | None = None,
+    item_ids: IdList | None = None,
+    rater_ids: IdList | None = None,
+    sheet: str | None = None,
+    table: str | None = None,
+    query: str | None = None,
+    decimal: Decimal | None = None,
+    encoding: str | None = None,
+) -> Comparison[FrameT]:
     """Run every method, and see which best predicts raters that it has not seen.
 
-    folds: Into how many parts the raters are split. Each is held out in turn.
-    in_sample: Judge the top lists by the raters who made them, as Raban does.
+    Parameters
+    ----------
+    source : path, URL, data frame, dict or matrix
+        Anything that `score` reads, except a Spark frame.
+    folds : int
+        Into how many parts the raters are split. Each is held out in turn.
+    in_sample : bool
+        Judge the top lists by the raters who made them, as Raban does.
+    quantile_method, prior_mean, prior_weight, seed
+        As in `score`. Each goes to the methods that have it, so a site can enter its own formula.
+    rater, item, rating, scale, lower_is_better, missing, duplicates, min_item_ratings, min_rater_ratings
+        As in `score`.
+    rows, columns, header, item_ids, rater_ids, sheet, table, query, decimal, encoding
+        As in `score`.
+
+    Returns
+    -------
+    Comparison
+        Each method's accuracy and top ten, and a verdict.
+
+    Examples
+    --------
+    >>> import commonscale
+    >>> found = commonscale.compare(commonscale.simulate("panel").ratings, folds=3)
+    >>> found.methods.filter(method="mean")["gain"].item()
+    0.0
     """
+    arguments = dict(locals())
     require_count("folds", folds, least=2)
-    for name in options.keys() & {*NOT_FOR_COMPARE, "by"}:
-        raise OptionError(f"{flag(name)} does not apply to a comparison of all methods.")
-    methods = for_each_method(options)
-    reading = read(source, methods[0])
+    methods, reading = every_method(**arguments), read(source, reading_options(arguments))
     found = comparison(reading.groups[0], methods, folds, in_sample)
-    tables = {"methods": reading.export(found.methods), "top": reading.export(found.top)}
-    return replace(found, **tables, notes=(*reading.notes, *found.notes))
+    notes = (*reading.notes, *found.notes)
+    return Comparison(reading.export(found.methods), reading.export(found.top), found.verdict, notes)
 
 
 def plot_errors(errors: pl.DataFrame) -> "Figure":
-    """A Matplotlib figure of the curves from `Simulation.errors`."""
+    """Plot each method's error against the number of raters.
+
+    Parameters
+    ----------
+    errors : polars.DataFrame
+        The table that `Simulation.errors` gives.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A curve for each method.
+
+    Examples
+    --------
+    >>> import commonscale
+    >>> figure = commonscale.plot_errors(commonscale.simulate("panel").errors(repeats=1))
+    >>> figure.axes[0].get_xlabel()
+    'Raters'
+    """
     from commonscale.report.plots import error_curves
 
     return error_curves(errors)

@@ -5,22 +5,27 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, cast
 
 import numpy as np
 import polars as pl
 
-from commonscale.analysis import chances, explanation, tables
+from commonscale.analysis import chances, explanation, influence, tables
 from commonscale.analysis.agreement import Agreement, agreement
 from commonscale.analysis.consensus import Consensus
 from commonscale.analysis.findings import Findings
+from commonscale.analysis.lookup import unknown
 from commonscale.core.errors import OptionError
-from commonscale.core.formatting import count, flag, listing, quoted
+from commonscale.core.formatting import count, listing
+from commonscale.core.frames import FrameT
+from commonscale.core.ids import position_of
+from commonscale.core.messages import Ids, Message
+from commonscale.core.options import does_not_apply, require_count, require_type
+from commonscale.reading.options import ReadingOptions
 from commonscale.reading.pipeline import Reading
-from commonscale.report.kinds import PAGES, PLOTS
+from commonscale.report.kinds import PAGES, PlotKind
 from commonscale.report.notebook import compact_table
 from commonscale.report.view import View
-from commonscale.settings import Options, require_count
 from commonscale.writing.files import check_suffix
 
 if TYPE_CHECKING:
@@ -31,111 +36,273 @@ MOST_PLOTTED = 200
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
-    """Scores, and all that can be asked about them. Tables come in the library that the ratings came in.
+class Result(Generic[FrameT]):
+    """Scores, and all that can be asked about them. `score` makes one.
 
-    With `by=`, each table starts with a column `group`, and `groups` has a result for each.
+    Its tables are frames of the library that the ratings came in, and otherwise of Polars. With ``by=``, each table
+    starts with a column ``group``, and `groups` has a result for each.
+
+    Examples
+    --------
+    >>> import commonscale
+    >>> result = commonscale.score(commonscale.simulate("panel").ratings)
+    >>> result
+    <Result: 60 items from 180 ratings, by the calibrated method>
+    >>> result.items.columns
+    ['item', 'rank', 'score', 'n', 'mean', 'low', 'high']
     """
 
     _reading: Reading
-    _options: Options
+    _options: ReadingOptions
     _findings: list[Findings]
 
     @cached_property
-    def items(self) -> Any:
-        """Best first: item, rank, score, n, mean. `calibrated` adds low and high, `rating-estimator` primitive."""
+    def items(self) -> FrameT:
+        """The ranking, best first: ``item``, ``rank``, ``score``, ``n`` and ``mean``.
+
+        ``low`` and ``high`` follow where there are intervals, and then any columns of the method's own.
+        """
         return self._table(lambda found: found.items)
 
     @cached_property
-    def raters(self) -> Any:
-        """rater, n, mean, spread, agreement. `calibrated` and `p910` add leniency and weight."""
-        return self._table(lambda found: tables.raters_table(found.scored))
+    def raters(self) -> FrameT:
+        """A row for each rater: ``rater``, ``n``, ``mean``, ``spread`` and ``agreement``.
+
+        Methods that measure them add ``leniency`` and ``weight``.
+        """
+        return self._table(lambda found: tables.raters_table(found.fitted))
 
     @cached_property
-    def notes(self) -> list[str]:
-        """What you should know about this data, in plain words."""
+    def notes(self) -> list[Message]:
+        """What you should know about this data, in plain words. Each note is a string."""
         names = self._reading.group_ids
         if names is None:
             return [*self._reading.notes, *self._only.notes]
         notes = [
-            f"In {quoted(name)}: {note}"
+            Message(note.kind, "In {group}: {note}", group=Ids.of("group", [name]), note=note)
             for name, found in zip(names, self._findings, strict=True)
             for note in found.notes
         ]
         if (more := len(notes) - MOST_GROUP_NOTES) > 0:
-            notes[MOST_GROUP_NOTES:] = [f"And {count(more, 'more note')} on groups: see result.groups in Python."]
+            rest = Message(
+                "more_notes", "And {more} on groups: see result.groups in Python.", more=count(more, "more note")
+            )
+            notes[MOST_GROUP_NOTES:] = [rest]
         return [*self._reading.notes, *notes]
 
     @property
-    def reading_notes(self) -> list[str]:
+    def reading_notes(self) -> list[Message]:
         """Only the notes on how the source was read, and on what was left out or merged."""
-        return [*self._reading.notes, *(note for found in self._findings for note in found.scored.ratings.notes)]
+        return [*self._reading.notes, *(note for found in self._findings for note in found.fitted.ratings.notes)]
 
     @property
     def method(self) -> str:
-        return self._options.method
+        """The name of the method."""
+        return self._findings[0].fitted.method.name
 
     @property
     def settings(self) -> dict[str, Any]:
         """The options that repeat this run."""
-        return {"method": self.method} | self._options.given()
+        return {"method": self.method} | self._findings[0].fitted.method.given() | self._options.given()
 
     @cached_property
-    def groups(self) -> dict[Any, "Result"]:
-        """With `by=`: each group's own result. Otherwise empty."""
+    def groups(self) -> dict[Any, "Result[FrameT]"]:
+        """Each group's own result, under the group's name. It is empty without ``by=``."""
         alone, names = replace(self._reading, group_ids=None), self._reading.group_ids
         pairs = zip([] if names is None else names, self._findings, strict=False)
         return {name: Result(alone, self._options, [found]) for name, found in pairs}
 
     @cached_property
     def consensus(self) -> Consensus:
-        """The raters' common scale."""
-        return Consensus(self._only.scored.consensus, self._options.sign)
+        """The raters' common scale, as Raban defines it, whatever the method."""
+        return Consensus(self._only.fitted.consensus, self._options.sign)
 
     def agreement(self) -> Agreement:
-        """How alike the raters' scales are (`.scale`), and their opinions (`.ratings`)."""
-        with self._only.scored.ratings.engine:
-            return agreement(self._only.scored)
+        """Measure how alike the raters' scales are, and how alike their opinions.
 
-    def marks(self) -> Any:
-        """What each rater's marks mean: rater, rating, n, quantile, consensus, converted, weight."""
-        return self._table(lambda found: tables.marks_table(found.scored))
+        Returns
+        -------
+        Agreement
+            The two statistics, each with a sentence on how to read it.
 
-    def adjusted(self) -> Any:
-        """Every rating with what it counted as: rater, item, rating, quantile, converted, weight."""
-        return self._table(lambda found: tables.adjusted_table(found.scored))
+        Examples
+        --------
+        >>> import commonscale
+        >>> found = commonscale.score(commonscale.simulate("panel").ratings).agreement()
+        >>> round(found.scale, 1)
+        0.9
+        """
+        with self._only.fitted.ratings.engine:
+            return agreement(self._only.fitted)
 
-    def explain(self, item: Any) -> Any:
-        """An item's score in parts, one for each rating and one for the prior. `contribution` adds up to the score."""
-        codes = {found: explanation.code_of(found.scored.ratings.item_ids, item) for found in self._findings}
+    def marks(self) -> FrameT:
+        """Show what each rater's marks mean.
+
+        Returns
+        -------
+        data frame
+            A row for each mark that a rater used: ``rater``, ``rating``, how often (``n``), its ``quantile`` among
+            their marks, its value on the ``consensus`` scale, what it was ``converted`` to, and its ``weight``.
+
+        Examples
+        --------
+        >>> import commonscale
+        >>> ratings = {"rater": ["Ann", "Ann", "Bo", "Bo"], "item": ["A", "B", "A", "B"], "rating": [2, 4, 6, 10]}
+        >>> commonscale.score(ratings).marks().select("rater", "rating", "consensus").rows()
+        [('Ann', 2.0, 4.0), ('Ann', 4.0, 7.0), ('Bo', 6.0, 4.0), ('Bo', 10.0, 7.0)]
+        """
+        return self._table(lambda found: tables.marks_table(found.fitted))
+
+    def adjusted(self) -> FrameT:
+        """Show what every rating counted as.
+
+        Returns
+        -------
+        data frame
+            A row for each rating: ``rater``, ``item``, ``rating``, ``quantile``, ``converted`` and ``weight``.
+
+        Examples
+        --------
+        >>> import commonscale
+        >>> ratings = {"rater": ["Ann", "Ann", "Bo", "Bo"], "item": ["A", "B", "A", "B"], "rating": [2, 4, 6, 10]}
+        >>> commonscale.score(ratings, method="rating-estimator").adjusted()["converted"].to_list()
+        [4.0, 7.0, 4.0, 7.0]
+        """
+        return self._table(lambda found: tables.adjusted_table(found.fitted))
+
+    def explain(self, item: Any) -> FrameT:
+        """Take an item's score apart.
+
+        Parameters
+        ----------
+        item : object
+            The item's id, or its text.
+
+        Returns
+        -------
+        data frame
+            A row for each rating, one for the prior, and one for any rescaling or clipping. The column
+            ``contribution`` adds up to the score.
+
+        Examples
+        --------
+        >>> import commonscale
+        >>> ratings = {"rater": ["Ann", "Bo"], "item": ["A", "A"], "rating": [6, 9]}
+        >>> result = commonscale.score(ratings, method="bayesian", prior_mean=5, prior_weight=2)
+        >>> result.explain("A").select("part", "rater", "contribution").rows()
+        [('rating', 'Ann', 1.5), ('rating', 'Bo', 2.25), ('prior', None, 2.5)]
+        """
+        codes = {found: position_of(found.fitted.ratings.item_ids, item) for found in self._findings}
         if set(codes.values()) == {None}:
-            raise explanation.unknown(pl.concat(found.scored.ratings.item_ids for found in codes), item, "item")
+            raise unknown(pl.concat(found.fitted.ratings.item_ids for found in codes), item, "item")
         return self._table(
-            lambda found: None if (code := codes[found]) is None else explanation.explanation(found.scored, code)
+            lambda found: None if (code := codes[found]) is None else explanation.explanation(found.fitted, code)
         )
 
-    def chances(self, *, cut: int, seed: int | None = None) -> Any:
-        """Each item's range of ranks, and its chance of truly being in the top `cut`: rank_low, rank_high, chance."""
+    def chances(self, *, cut: int, seed: int | None = None) -> FrameT:
+        """Say how sure each item's place is, from joint draws of all scores.
+
+        Parameters
+        ----------
+        cut : int
+            How many places are on offer.
+        seed : int, optional
+            The seed of the draws. By default it is the one that `score` was given.
+
+        Returns
+        -------
+        data frame
+            Best first: ``item``, its range of ranks from ``rank_low`` to ``rank_high``, and its ``chance`` of truly
+            being among the first `cut`.
+
+        Examples
+        --------
+        >>> import commonscale
+        >>> result = commonscale.score(commonscale.simulate("panel").ratings)
+        >>> round(result.chances(cut=5)["chance"].sum(), 6)
+        5.0
+        """
         return self._table(self._chances(cut, seed))
 
-    def borderline(self, *, cut: int, seed: int | None = None) -> Any:
-        """The rows of `chances` between 20% and 80%, the most open first. Another review helps these most."""
-        return self._table(lambda found: chances.borderline(self._chances(cut, seed)(found)))
+    def borderline(self, *, cut: int, seed: int | None = None) -> FrameT:
+        """List the items that could go either way, for which another review helps most.
 
-    def influence(self, *, cut: int) -> Any:
-        """How the top `cut` changes without each rater, by a refit: rater, item, change (enters or leaves)."""
+        Parameters
+        ----------
+        cut, seed
+            As in `chances`.
+
+        Returns
+        -------
+        data frame
+            The rows of `chances` from 20% to 80%, with the most open first.
+
+        Examples
+        --------
+        >>> import commonscale
+        >>> result = commonscale.score(commonscale.simulate("panel").ratings)
+        >>> result.borderline(cut=5)["chance"].is_between(0.2, 0.8).all()
+        True
+        """
+        chances_of = self._chances(cut, seed)
+        return self._table(lambda found: chances.borderline(chances_of(found)))
+
+    def influence(self, *, cut: int) -> FrameT:
+        """Refit without each rater, and show how the top of the list changes. This is for up to 1,000 raters.
+
+        Parameters
+        ----------
+        cut : int
+            How many places are on offer.
+
+        Returns
+        -------
+        data frame
+            A row for each change: the ``rater`` who was left out, the ``item``, and whether it then "enters" or
+            "leaves" the top.
+
+        Examples
+        --------
+        >>> import commonscale
+        >>> ratings = {"rater": ["Ann", "Ann", "Bo", "Bo"], "item": ["A", "B", "A", "B"], "rating": [9, 2, 5, 6]}
+        >>> commonscale.score(ratings, method="mean").influence(cut=1).rows()
+        [('Ann', 'A', 'leaves'), ('Ann', 'B', 'enters')]
+        """
         require_count("cut", cut)
-        return self._table(lambda found: chances.influence_table(found.scored, cut))
+        return self._table(lambda found: influence.influence_table(found.fitted, cut))
 
-    def plot(self, kind: str = "ranking", *, cut: int | None = None, top: int = 30, rater: Any = None) -> "Figure":
-        """A Matplotlib figure: `ranking`, `scales`, `conversion` (of one `rater`), `distributions` or `moves`."""
+    def plot(self, kind: PlotKind = "ranking", *, cut: int | None = None, top: int = 30, rater: Any = None) -> "Figure":
+        """Draw one plot.
+
+        Parameters
+        ----------
+        kind : str
+            "ranking" shows the leading items, "scales" the personal scales beside the consensus, "conversion" what
+            one rater's marks count as, "distributions" the averages beside the scores, and "moves" rank against rank.
+        cut : int, optional
+            Where the ranking draws its cut line.
+        top : int
+            How many items the ranking shows, up to 200.
+        rater : object, optional
+            Whose marks the conversion shows. By default it is the rater with the most ratings.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A figure that is not yet shown or saved.
+
+        Examples
+        --------
+        >>> import commonscale
+        >>> result = commonscale.score(commonscale.simulate("panel").ratings)
+        >>> result.plot("ranking", top=10, cut=3).savefig("ranking.png")
+        """
         from commonscale.report.plots import figure_of
 
-        if kind not in PLOTS:
-            raise OptionError(f"The kind of plot must be {listing(PLOTS, last='or')}, not {quoted(kind)}.")
+        require_type("kind", kind, PlotKind)
         for name, value, owner in (("cut", cut, "ranking"), ("rater", rater, "conversion")):
             if value is not None and kind != owner:
-                raise OptionError(f"{flag(name)} applies only to the {owner} plot.")
+                raise does_not_apply(name, f"to the {kind} plot, only to {owner}")
         require_count("top", top)
         require_count("cut", 1 if cut is None else cut)
         return figure_of(kind, View(self._only, cut), rater, min(top, MOST_PLOTTED))
@@ -149,42 +316,67 @@ class Result:
         compare: bool = False,
         title: str | None = None,
     ) -> None:
-        """Write one self-contained HTML page. `anonymous` hides who rated, and `compare` adds a test of all methods."""
+        """Write one self-contained HTML page, for readers who know no statistics.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write, which ends in ``.html``.
+        cut : int, optional
+            How many places are on offer. The page draws the cut line, and gives each item's chance of a place.
+        anonymous : bool
+            Replace the raters' ids, everywhere in the file.
+        compare : bool
+            Add a comparison of all methods.
+        title : str, optional
+            The page's heading.
+
+        Examples
+        --------
+        >>> import commonscale
+        >>> commonscale.score(commonscale.simulate("panel").ratings).report("report.html", cut=5, title="The final")
+        """
         from commonscale.report.page import write_page
 
         check_suffix(Path(path), list(PAGES))
         require_count("cut", 1 if cut is None else cut)
-        write_page(Path(path), self._reading, self._findings, cut, title, anonymous=anonymous, compare=compare)
+        write_page(
+            Path(path), self._reading, self._findings, self.settings, cut, title, anonymous=anonymous, compare=compare
+        )
 
     def _repr_html_(self) -> str:
-        return compact_table(self._summary, self._joined(lambda found: found.items), self.notes)
+        return compact_table(self._headline, self._joined(lambda found: found.items), self.notes)
 
     def __repr__(self) -> str:
-        return f"<Result: {self._summary}>"
+        return f"<Result: {self._headline}>"
 
     @property
-    def _summary(self) -> str:
-        tallies = [found.scored.ratings.summary for found in self._findings]
-        n_items, n_ratings = sum(len(summary.n) for summary in tallies), sum(summary.n_ratings for summary in tallies)
+    def _headline(self) -> str:
+        summaries = [found.fitted.ratings.summary for found in self._findings]
+        n_items, n_ratings = sum(len(each.n) for each in summaries), sum(each.n_ratings for each in summaries)
         return f"{count(n_items, 'item')} from {count(n_ratings, 'rating')}, by the {self.method} method"
 
     @property
     def _only(self) -> Findings:
+        """The findings, for a question that has no answer across groups."""
         if (names := self._reading.group_ids) is not None:
             raise OptionError(
-                f"Each group has its own. Ask result.groups[name], for {listing(names, len(names), last='or')}."
+                "ask_a_group",
+                "Each group has its own. Ask result.groups[name], for {names}.",
+                names=listing(names, len(names), last="or"),
             )
         return self._findings[0]
 
     def _chances(self, cut: int, seed: int | None) -> Callable[[Findings], pl.DataFrame]:
         require_count("cut", cut)
-        options = self._options if seed is None else replace(self._options, seed=seed)
-        return lambda found: found.chances(cut, options.seed)
+        require_count("seed", seed or 0, least=0)
+        return lambda found: found.chances(cut, seed)
 
-    def _table(self, make: Callable[[Findings], Any]) -> Any:
-        return self._reading.export(self._joined(make))
+    def _table(self, make: Callable[[Findings], Any]) -> FrameT:
+        return cast(FrameT, self._reading.export(self._joined(make)))
 
     def _joined(self, make: Callable[[Findings], Any]) -> Any:
+        """Stack the tables that `make` gives for each group. It gives None for a group that has no rows."""
         if (names := self._reading.group_ids) is None:
             return make(self._only)
         parts = [make(found) for found in self._findings]

@@ -3,38 +3,53 @@
 from dataclasses import dataclass
 from math import isnan, nan
 
+from commonscale.core.messages import Message
 from commonscale.core.shard import Shard
 from commonscale.methods import Fitted
-from commonscale.settings import Options
+from commonscale.methods.rating_estimator import RatingEstimator
 
-# Chance alone gives an item with n ratings about 1/n of a rater's variance.
+# Chance alone gives an item with n ratings about 1/n of a rater's variance. Past this share a note says so.
 INFLATED = 0.25
+ROUNDING = 1e-9
+# Each statistic is put in words by the last of these thresholds that it reaches.
+_SCALE_WORDS = {0.0: "in quite different shapes", 0.6: "in broadly like shapes", 0.85: "in much the same shape"}
+_RATINGS_WORDS = {0.0: "little", 0.3: "moderately", 0.6: "strongly"}
 
 
 @dataclass(frozen=True)
 class Agreement:
-    """Raban's two statistics. Both are NaN if no rater's marks vary."""
+    """Raban's two statistics of agreement, from `Result.agreement`. Both are NaN if no rater's marks vary.
+
+    Examples
+    --------
+    >>> import commonscale
+    >>> ratings = {"rater": ["Ann", "Ann", "Bo", "Bo"], "item": ["A", "B", "A", "B"], "rating": [2, 4, 7, 9]}
+    >>> found = commonscale.score(ratings).agreement()
+    >>> found.scale, found.ratings
+    (1.0, 1.0)
+    """
 
     scale: float
-    """W_scale: how alike the personal scales are, from 0 to 1."""
+    """W_scale says how alike the personal scales are, from 0 to 1."""
     ratings: float
-    """W_ratings: how alike the opinions are. On complete strict rankings it is Kendall's W."""
-    notes: tuple[str, ...] = ()
+    """W_ratings says how alike the opinions are. On complete strict rankings it is Kendall's W."""
+    notes: tuple[Message, ...] = ()
+    """Any reason why the figures are undefined or may mislead."""
 
     @property
     def scale_meaning(self) -> str:
-        level = _level(
-            self.scale, 0.6, 0.85, ("in quite different shapes", "in broadly like shapes", "in much the same shape")
-        )
-        return level and (
-            f"Raters spread their marks {level}. At 1 their scales differ only in leniency; near 0, in everything."
+        """How to read `scale`, in plain words."""
+        words = _in_words(self.scale, _SCALE_WORDS)
+        return words and (
+            f"Raters spread their marks {words}. At 1 their scales differ only in leniency; near 0, in everything."
         )
 
     @property
     def ratings_meaning(self) -> str:
-        level = _level(self.ratings, 0.3, 0.6, ("little", "moderately", "strongly"))
-        return level and (
-            f"Raters agree {level} on which items are better. At 1 all would give one order; near 0 they are unrelated."
+        """How to read `ratings`, in plain words."""
+        words = _in_words(self.ratings, _RATINGS_WORDS)
+        return words and (
+            f"Raters agree {words} on which items are better. At 1 all would give one order; near 0 they are unrelated."
         )
 
     def __str__(self) -> str:
@@ -45,24 +60,31 @@ class Agreement:
         return "\n".join([*lines, *self.notes])
 
 
-def _level(value: float, low: float, high: float, words: tuple[str, str, str]) -> str:
-    return "" if isnan(value) else words[(value >= low) + (value >= high)]
+def _in_words(value: float, words: dict[float, str]) -> str:
+    return "" if isnan(value) else words[max(least for least in words if least <= value)]
 
 
-def agreement(scored: Fitted) -> Agreement:
-    ratings, summary, published = scored.ratings, scored.ratings.summary, Options(method="rating-estimator")
+def agreement(fitted: Fitted) -> Agreement:
+    """Compute `Var(Q) / D` and `Var(primitive) / D`, where `D` is the mean variance of a rater's ratings.
+
+    Both are defined by the rating estimator as published, whichever method was fitted.
+    """
+    ratings, summary, published = fitted.ratings, fitted.ratings.summary, RatingEstimator()
     ratings.require_raters("Agreement")
     personal = ratings.engine.total(_personal_variance) / summary.n_raters
     if personal == 0:
-        return Agreement(nan, nan, ("Agreement is undefined, as no rater gave two different marks.",))
-    if scored.options.method != published.method or scored.consensus.method != "inverted_cdf":
-        scored = Fitted.of(ratings, published)
-    scale, opinions = scored.consensus.variance() / personal, float(scored.fit.estimate.var()) / personal
-    if opinions > scale + 1e-9 or (1 / summary.n).mean() > max(INFLATED, opinions / 2):
-        past = ", here even past W_scale" if opinions > scale + 1e-9 else ""
-        note = (
-            f"Items with few ratings inflate W_ratings{past}, as their scores vary by chance. "
-            "For a fairer figure give --min-item-ratings (min_item_ratings= in Python)."
+        note = Message("agreement_undefined", "Agreement is undefined, as no rater gave two different marks.")
+        return Agreement(nan, nan, (note,))
+    if fitted.method != published:
+        fitted = Fitted.of(ratings, published)
+    scale, opinions = fitted.consensus.variance() / personal, float(fitted.fit.estimate.var()) / personal
+    is_past_scale = opinions > scale + ROUNDING
+    if is_past_scale or (1 / summary.n).mean() > max(INFLATED, opinions / 2):
+        note = Message(
+            "agreement_inflated",
+            "Items with few ratings inflate W_ratings{how_far}, as their scores vary by chance. "
+            "For a fairer figure give {--min-item-ratings}.",
+            how_far=", here even past W_scale" if is_past_scale else "",
         )
         return Agreement(scale, opinions, (note,))
     return Agreement(scale, opinions)

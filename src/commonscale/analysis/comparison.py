@@ -1,8 +1,8 @@
-"""All methods on the user's own data, judged by raters whom the fit has not seen."""
+"""Runs all methods on the user's own data, and judges them by raters whom the fit has not seen."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Generic
 
 import numpy as np
 import polars as pl
@@ -10,132 +10,147 @@ import polars as pl
 from commonscale.analysis.held_out import LIST_LENGTHS, PAIRS, UTILITIES, pair_moments, utility_sums
 from commonscale.analysis.refits import Sample, rater_codes, raters_taken
 from commonscale.core.arrays import Floats, Ints, ratio
-from commonscale.core.engine import add
 from commonscale.core.errors import DataError
 from commonscale.core.formatting import count, listing
+from commonscale.core.frames import FrameT
+from commonscale.core.messages import Message
 from commonscale.core.progress import track
 from commonscale.core.ratings import Ratings
-from commonscale.methods import Fitted, p910
-from commonscale.settings import METHODS, Options
+from commonscale.methods import Fitted, Method
+from commonscale.methods.mean import Mean
 
 ENOUGH_HELD_OUT = 5_000_000  # ratings; further folds would add time and no certainty
-P910_WORK = 200_000_000  # sweeps times ratings
 SHOWN = 10
-NOT_FOR_COMPARE = ("method", "rescale", "bootstrap", "confidence_level")
-_OWNERS = {"prior_mean": "bayesian", "prior_weight": "bayesian", "quantile_method": "rating-estimator"}
-_MEAN = METHODS.index("mean")
+# The best method is set against all the others, so each test is strict.
+VERDICT_CONFIDENCE = 0.995
 
 
 @dataclass(frozen=True)
-class Comparison:
-    methods: Any
-    """A row for each method, the most accurate first."""
-    top: Any
+class Comparison(Generic[FrameT]):
+    """How well each method predicts unseen raters, from `compare`.
+
+    Examples
+    --------
+    >>> import commonscale
+    >>> found = commonscale.compare(commonscale.simulate("panel").ratings)
+    >>> found.methods.columns[:4]
+    ['method', 'accuracy', 'gain', 'gain_error']
+    >>> len(found.top)
+    10
+    """
+
+    methods: FrameT
+    """A row for each method, with the most accurate first."""
+    top: FrameT
     """The first ten items under each method."""
     verdict: str
-    notes: tuple[str, ...]
+    """Whether any method is clearly better, in plain words."""
+    notes: tuple[Message, ...]
+    """How the source was read, and any short cut that was taken on large data."""
 
 
-def for_each_method(options: dict[str, Any]) -> list[Options]:
-    """To pit a site's own formula against the rest, an option of one method goes to that method alone."""
-    common = {name: value for name, value in options.items() if name not in (*NOT_FOR_COMPARE, *_OWNERS)}
-    return [
-        Options(method=method, **common, **{name: options[name] for name in options if _OWNERS.get(name) == method})
-        for method in METHODS
-    ]
-
-
-def comparison(ratings: Ratings, settings: list[Options], folds: int = 5, in_sample: bool = False) -> Comparison:
-    options = settings[0]
-    codes, n_codes = rater_codes(ratings, "Comparing methods")
+def comparison(
+    ratings: Ratings, methods: list[Method], folds: int = 5, in_sample: bool = False
+) -> Comparison[pl.DataFrame]:
+    """Cross-validate the methods over folds of the raters. The plain mean must be among them, as the baseline."""
+    codes, seed = rater_codes(ratings, "Comparing methods"), methods[0].seed
     if len(codes) < 2:
-        raise DataError("Comparing methods needs two raters or more, as some are held out.")
+        raise DataError("too_few_raters", "Comparing methods needs two raters or more, as some are held out.")
     folds = min(folds, len(codes))
-    fold_of = np.full(n_codes, -1)
-    fold_of[np.random.default_rng(options.seed).permutation(codes)] = np.arange(len(codes)) % folds
+    fold_of = np.full(codes.max() + 1, -1)
+    fold_of[np.random.default_rng(seed).permutation(codes)] = np.arange(len(codes)) % folds
     n_used = min(folds, int(np.ceil(folds * ENOUGH_HELD_OUT / ratings.summary.n_ratings)))
-    steps = track(range((n_used + 1) * len(METHODS)), "Comparing methods")
-    unsettled = set[str]()
+    steps = track(range((n_used + 1) * len(methods)), "Comparing methods")
+    unconverged = set[str]()
 
     def ranks_on(part: Ratings) -> Iterator[Ints]:
-        for each, _ in zip(settings, steps, strict=False):
-            scored = _scored(part, each)
-            unsettled.update([] if scored.fit.converged else [each.method])
-            yield scored.ranking.rank
+        for method, _ in zip(methods, steps, strict=False):
+            fitted = Fitted(part, method, method.quick_fit(part))
+            unconverged.update([] if fitted.fit.converged else [method.name])
+            yield fitted.ranking.rank
 
     whole = np.array(list(ranks_on(ratings)), float)
-    sums = (np.zeros((len(METHODS) + 1,) * 2), 0.0)
+    moments, utilities = [], []
     for fold in range(n_used):
         training = Sample.of(ratings, (fold_of != fold).astype(np.int64))
         ranks = np.array([training.in_whole(rank) for rank in ranks_on(training.ratings)])
         held_out = raters_taken(ratings, (fold_of == fold).astype(np.int64))
-        moments = held_out.total(pair_moments, ranks, max(1, PAIRS // ratings.summary.n_ratings), options.seed)
-        sums = add(sums, (moments, held_out.total(utility_sums, _places(ranks, ratings))))
-    list(steps)
-    places = _places(whole, ratings)
-    moments, utilities = sums[0], ratings.engine.total(utility_sums, places) if in_sample else np.asarray(sums[1])
+        moments.append(held_out.total(pair_moments, ranks, max(1, PAIRS // ratings.summary.n_ratings), seed))
+        utilities.append(held_out.total(utility_sums, _places(ranks, ratings)))
+    list(steps)  # which reports the last step as done
+    places, names = _places(whole, ratings), [method.name for method in methods]
+    utility = ratings.engine.total(utility_sums, places) if in_sample else np.sum(utilities, axis=0)
 
-    accuracy, error = _accuracies(moments)
-    columns = {"accuracy": accuracy, "gain": accuracy - accuracy[_MEAN], "gain_error": error[_MEAN]}
-    columns["rank_change"] = abs(whole - whole[_MEAN]).mean(axis=1) / max(len(ratings.item_ids) - 1, 1)
-    for at, length in enumerate(LIST_LENGTHS):
-        n_raters, *totals = utilities[:, at].T
-        for name, total in zip(UTILITIES, totals, strict=True):
-            columns[f"{name}_{length}"] = ratio(total, n_raters, np.nan) * (options.sign if name == "rating" else 1)
-    methods = pl.DataFrame({"method": METHODS, **columns}, nan_to_null=True)
-    top = {
-        name: ratings.item_ids.gather(np.argsort(place)[:SHOWN]) for name, place in zip(METHODS, places, strict=True)
-    }
-    notes = [f"{n_used} of the {folds} folds held out enough ratings, so the rest were not run."] * (n_used < folds)
-    if unsettled:
-        notes.append(f"Some fits of {listing(sorted(unsettled))} were stopped before they had settled.")
+    n_judges, accuracy, error = _accuracies(np.sum(moments, axis=0))
+    baseline = names.index(Mean.name)
+    columns = {"accuracy": accuracy, "gain": accuracy - accuracy[baseline], "gain_error": error[baseline]}
+    columns["rank_change"] = abs(whole - whole[baseline]).mean(axis=1) / max(len(ratings.item_ids) - 1, 1)
+    table = pl.DataFrame({"method": names, **columns, **_utility_columns(utility, ratings.sign)}, nan_to_null=True)
+    top = {name: ratings.item_ids.gather(np.argsort(place)[:SHOWN]) for name, place in zip(names, places, strict=True)}
     return Comparison(
-        methods.sort("accuracy", descending=True, maintain_order=True),
+        table.sort("accuracy", descending=True, maintain_order=True),
         pl.DataFrame(top).with_row_index("place", 1),
-        _verdict(accuracy, error, int(moments[0, 0])),
-        (*ratings.notes, *notes),
+        _verdict(names, accuracy, error, n_judges),
+        (*ratings.notes, *_short_cuts(n_used, folds, unconverged)),
     )
 
 
-def _scored(ratings: Ratings, options: Options) -> Fitted:
-    """P.910 creeps on for all of its sweeps wherever a rater rated once, so on large data it gets fewer."""
-    if options.method != "p910":
-        return Fitted.of(ratings, options)
-    return Fitted(ratings, options, p910.fit(ratings, options, max(30, P910_WORK // ratings.summary.n_ratings)))
-
-
 def _places(ranks: Floats, ratings: Ratings) -> Floats:
-    """Ranks with ties broken by id. An item without a rank is on no list."""
+    """Break the ties in each row of ranks by id. An item without a rank is on no list."""
     by_id = ratings.item_ids.arg_sort().to_numpy()
     places = np.empty_like(ranks)
     np.put_along_axis(places, by_id[np.argsort(ranks[:, by_id], kind="stable")], np.arange(1, ranks.shape[1] + 1), 1)
     return np.where(np.isnan(ranks), np.inf, places)
 
 
-def _accuracies(moments: Floats) -> tuple[Floats, Floats]:
-    """Each method's mean over raters, and the standard error of the difference between any two."""
+def _accuracies(moments: Floats) -> tuple[int, Floats, Floats]:
+    """From `pair_moments`, give the number of raters, each method's mean, and the standard error of each difference."""
     n = moments[0, 0]
     accuracy = moments[0, 1:] / (n or np.nan)
     covariance = moments[1:, 1:] / (n or np.nan) - np.outer(accuracy, accuracy)
     variance = np.add.outer(covariance.diagonal(), covariance.diagonal()) - 2 * covariance
-    return accuracy, np.sqrt(np.maximum(variance, 0) / (n - 1 if n > 1 else np.nan))
+    return int(n), accuracy, np.sqrt(np.maximum(variance, 0) / (n - 1 if n > 1 else np.nan))
 
 
-def _verdict(accuracy: Floats, error: Floats, n_raters: int) -> str:
+def _utility_columns(sums: Floats, sign: int) -> dict[str, Floats]:
+    columns = {}
+    for at, length in enumerate(LIST_LENGTHS):
+        n_raters, *totals = sums[:, at].T
+        for name, total in zip(UTILITIES, totals, strict=True):
+            columns[f"{name}_{length}"] = ratio(total, n_raters, np.nan) * (sign if name == "rating" else 1)
+    return columns
+
+
+def _short_cuts(n_used: int, folds: int, unconverged: set[str]) -> Iterator[Message]:
+    if n_used < folds:
+        yield Message(
+            "folds_skipped",
+            "{n_used} of the {folds} folds held out enough ratings, so the rest were not run.",
+            n_used=n_used,
+            folds=folds,
+        )
+    if unconverged:
+        yield Message(
+            "not_converged",
+            "Some fits of {methods} were stopped before they had settled.",
+            methods=listing(sorted(unconverged)),
+        )
+
+
+def _verdict(names: list[str], accuracy: Floats, error: Floats, n_raters: int) -> str:
     from scipy.special import stdtrit
 
     if n_raters < 2:
         return "There is no clear difference: too few raters gave different marks to items that others rated too."
     best = int(accuracy.argmax())
-    # The best of six is set against five others, so each test is strict.
-    is_behind = accuracy[best] - accuracy > stdtrit(n_raters - 1, 0.995) * error[best] + 1e-9
-    level, behind = ([name for name, lags in zip(METHODS, is_behind, strict=True) if lags == kind] for kind in (0, 1))
+    is_behind = accuracy[best] - accuracy > stdtrit(n_raters - 1, VERDICT_CONFIDENCE) * error[best] + 1e-9
+    ahead, behind = ([name for name, lags in zip(names, is_behind, strict=True) if lags == kind] for kind in (0, 1))
     judged = f"predicting what {count(n_raters, 'held-out rater')} preferred"
     if not behind:
         return f"There is no clear difference between the methods in {judged}."
-    if len(level) == 1:
-        return f"{listing(level)} is clearly the best at {judged}: {accuracy[best]:.1%} of pairs."
+    if len(ahead) == 1:
+        return f"{listing(ahead)} is clearly the best at {judged}: {accuracy[best]:.1%} of pairs."
     return (
-        f"There is no clear difference between {listing(level)} in {judged}. "
-        f"{listing(behind)} {'is' if len(behind) == 1 else 'are'} clearly behind."
+        f"There is no clear difference between {listing(ahead, most=len(names))} in {judged}. "
+        f"{listing(behind, most=len(names))} {'is' if len(behind) == 1 else 'are'} clearly behind."
     )

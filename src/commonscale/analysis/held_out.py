@@ -11,7 +11,11 @@ PAIRS = 2_000_000  # a shard with more is sampled
 
 
 def pair_moments(shard: Shard, ranks: Floats, pairs_per_rating: int, seed: int) -> Floats:
-    """With `a` a rater's pair accuracies under the rankings, after a 1: the sum over raters of `a * a.T`."""
+    """Sum the moments of the raters' pair accuracies, from which means and paired standard errors follow.
+
+    `ranks` has a row for each ranking. With `a` a 1 followed by one rater's accuracy under each ranking, the result is
+    the sum over raters of the outer product of `a` with itself.
+    """
     below, first = (shard.per_row(values) for values in (shard.places()[0], shard.per_mark(shard.rater_rows[:-1])))
     # Set each rating against its rater's lower ones: all of them, or so many that are evenly spaced.
     taken = np.minimum(below, pairs_per_rating)
@@ -33,7 +37,7 @@ def pair_moments(shard: Shard, ranks: Floats, pairs_per_rating: int, seed: int) 
 
 
 def utility_sums(shard: Shard, places: Floats) -> Floats:
-    """Per ranking and list length: how many raters rated any of the list, and the sums of their three utilities."""
+    """For each ranking and list length, count the raters who rated any of the list, and sum their `UTILITIES`."""
     rows = np.flatnonzero((places.min(axis=0) <= max(LIST_LENGTHS))[shard.item])
     mark = shard.per_row(np.arange(len(shard.mark)))[rows]
     rater, item = shard.per_mark(np.arange(len(shard.rater)))[mark], shard.item[rows]

@@ -10,11 +10,21 @@ from commonscale.core.progress import track
 from commonscale.core.ratings import Ratings
 from commonscale.core.shard import Shard
 from commonscale.core.subsets import take_raters
-from commonscale.methods import Fitted
-from commonscale.settings import Options
+from commonscale.methods import Fitted, Method
+
+DEFAULT_REFITS = 200
+
+
+class Refit(NamedTuple):
+    """The ranks and scores of all items in one refit, or a row for each of several. An item that it lacks has NaN."""
+
+    rank: Floats
+    score: Floats
 
 
 class Sample(NamedTuple):
+    """The ratings of some of the raters, which may lack some of the items."""
+
     ratings: Ratings
     items: Ints
     """The codes that its items have in the whole."""
@@ -22,22 +32,22 @@ class Sample(NamedTuple):
 
     @classmethod
     def of(cls, ratings: Ratings, times: Ints) -> "Sample":
-        """With each rater, by code, so many times."""
+        """Take each rater as many times as `times` says under their code."""
         return cls(*ratings.subset(raters_taken(ratings, times)), len(ratings.item_ids))
 
-    def refit(self, options: Options) -> tuple[Floats, Floats]:
-        """Rank and score, for all items of the whole."""
-        ranking = Fitted.of(self.ratings, options).ranking
-        return self.in_whole(ranking.rank), self.in_whole(ranking.score)
+    def refit(self, method: Method) -> Refit:
+        ranking = Fitted.of(self.ratings, method).ranking
+        return Refit(self.in_whole(ranking.rank), self.in_whole(ranking.score))
 
     def in_whole(self, per_item: Floats | Ints) -> Floats:
-        """With NaN for the items that the sample lacks."""
+        """Spread a vector over all items, with NaN for those that the sample lacks."""
         values = np.full(self.n_all_items, np.nan)
         values[self.items] = per_item
         return values
 
 
 def raters_taken(ratings: Ratings, times: Ints) -> Engine[Shard]:
+    """Give shards that hold each rater as many times as `times` says under their code."""
     return ratings.engine.derive(_repeated, times)
 
 
@@ -45,27 +55,26 @@ def _repeated(shard: Shard, times: Ints) -> Shard | None:
     return take_raters(shard, np.repeat(np.arange(len(shard.rater)), times[shard.rater]))
 
 
-def rater_codes(ratings: Ratings, purpose: str) -> tuple[Ints, int]:
-    """The codes in use, and how many exist. In order of the ids, so that the order of rows changes no draw."""
-    ratings.require_raters(purpose)
+def rater_codes(ratings: Ratings, purpose: str) -> Ints:
+    """Give the raters' codes that are in use. They come in order of id, so that the order of rows changes no draw."""
+    rater_ids = ratings.require_raters(purpose)
     ratings.require_local(purpose)
-    assert ratings.rater_ids is not None
-    is_used = np.zeros(len(ratings.rater_ids), bool)
+    is_used = np.zeros(len(rater_ids), bool)
     is_used[ratings.engine.total(_codes)] = True
-    order = ratings.rater_ids.arg_sort().to_numpy().astype(np.int64)
-    return order[is_used[order]], len(is_used)
+    order: Ints = rater_ids.arg_sort().to_numpy().astype(np.int64)
+    return order[is_used[order]]
 
 
 def _codes(shard: Shard) -> list[int]:
     return list(shard.rater.tolist())
 
 
-def bootstrap(scored: Fitted, n_refits: int, seed: int) -> tuple[Floats, Floats]:
-    """Ranks and scores, a row for each refit to raters who were drawn with replacement."""
-    codes, n_codes = rater_codes(scored.ratings, "The bootstrap")
-    rng = np.random.default_rng(seed)
-    ranks, scores = np.empty((2, n_refits, len(scored.ratings.item_ids)))
+def bootstrap(fitted: Fitted, seed: int) -> Refit:
+    """Refit many times, each time to raters who were drawn with replacement."""
+    ratings, n_refits = fitted.ratings, fitted.method.bootstrap or DEFAULT_REFITS
+    codes, rng = rater_codes(ratings, "The bootstrap"), np.random.default_rng(seed)
+    ranks, scores = np.empty((2, n_refits, len(ratings.item_ids)))
     for row in track(range(n_refits), "Resampling raters"):
-        times = np.bincount(rng.choice(codes, len(codes)), minlength=n_codes)
-        ranks[row], scores[row] = Sample.of(scored.ratings, times).refit(scored.options)
-    return ranks, scores
+        times = np.bincount(rng.choice(codes, len(codes)), minlength=codes.max() + 1)
+        ranks[row], scores[row] = Sample.of(ratings, times).refit(fitted.method)
+    return Refit(ranks, scores)

@@ -2,38 +2,33 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from commonscale.analysis.others import against_others, others_table
+from commonscale.analysis.leave_one_out import against_others, others_table
 from commonscale.core.arrays import Floats, Ints
 from commonscale.core.barycenter import QuantileFunction
-from commonscale.core.fit import Rule
+from commonscale.core.fit import Interval, Rule
 from commonscale.core.shard import Shard
 from commonscale.methods import Fitted
 
 
-class Interval(NamedTuple):
-    low: Floats
-    high: Floats
-
-
 def signed(values: Floats, sign: int) -> Floats:
+    """Turn values in which higher is better back to the user's own scale."""
     return sign * values + 0.0  # adding 0 turns -0.0 into 0.0
 
 
-def items_table(scored: Fitted, interval: Interval | None) -> pl.DataFrame:
-    """In order of the items' codes."""
-    summary, ranking, sign = scored.ratings.summary, scored.ranking, scored.options.sign
+def items_table(fitted: Fitted, interval: Interval | None) -> pl.DataFrame:
+    """Give a row for each item, in order of their codes."""
+    summary, ranking, sign = fitted.ratings.summary, fitted.ranking, fitted.ratings.sign
     columns = {"rank": ranking.rank, "score": signed(ranking.score, sign)}
     columns |= {"n": summary.n.astype(np.int64), "mean": signed(summary.item_mean, sign)}
     if interval is not None:
         columns["low"], columns["high"] = (signed(end, sign) for end in interval[::sign])
-    if scored.options.method == "rating-estimator":
-        columns["primitive"] = signed(ranking.estimate, sign)
-    return pl.DataFrame({"item": scored.ratings.item_ids, **columns})
+    columns |= {name: signed(column, sign) for name, column in fitted.method.extra_columns(ranking).items()}
+    return pl.DataFrame({"item": fitted.ratings.item_ids, **columns})
 
 
 @dataclass(frozen=True)
@@ -47,12 +42,13 @@ class Tables:
     item_ids: pl.Series
 
     @classmethod
-    def of(cls, scored: Fitted, item_ids: pl.Series | None = None) -> "Tables":
-        fit, ratings = scored.fit, scored.ratings
+    def of(cls, fitted: Fitted, item_ids: pl.Series | None = None) -> "Tables":
+        fit, ratings = fitted.fit, fitted.ratings
         item_ids = ratings.item_ids if item_ids is None else item_ids
-        return cls(fit.rule, fit.usual_weight, scored.options.sign, ratings.rater_ids, item_ids)
+        return cls(fit.rule, fit.usual_weight, fitted.ratings.sign, ratings.rater_ids, item_ids)
 
     def raters(self, shard: Shard, others: Floats) -> pl.DataFrame:
+        """Give a row for each rater. `others` is the `others_table`."""
         _, weight, leniency = self.rule(shard)
         columns = {"n": shard.n, "mean": signed(shard.rater_mean(shard.mark), self.sign)}
         if leniency is not None and weight is not None:
@@ -61,12 +57,13 @@ class Tables:
         return pl.DataFrame({"rater": shard.rater_names(self.rater_ids), **columns}, nan_to_null=True)
 
     def marks(self, shard: Shard, consensus: QuantileFunction) -> pl.DataFrame:
+        """Give a row for each mark of each rater."""
         table = self._conversions(shard, np.arange(len(shard.mark)))
         table.insert_column(2, pl.Series("n", shard.uses))
         return table.insert_column(4, pl.Series("consensus", signed(consensus.transport(*shard.places()), self.sign)))
 
     def ratings(self, shard: Shard, choose: Callable[[Shard], Ints] | None = None) -> pl.DataFrame:
-        """`choose` picks some of a shard's rows."""
+        """Give a row for each rating, or for those that `choose` picks."""
         rows = slice(None) if choose is None else choose(shard)
         table = self._conversions(shard, shard.per_row(np.arange(len(shard.mark)))[rows])
         return table.insert_column(1, self.item_ids.gather(shard.item[rows]).alias("item"))
@@ -85,14 +82,14 @@ class Tables:
         return pl.DataFrame(columns)
 
 
-def raters_table(scored: Fitted) -> Any:
-    scored.ratings.require_raters("The table of raters")
-    return scored.ratings.engine.table(Tables.of(scored).raters, others_table(scored.ratings.summary))
+def raters_table(fitted: Fitted) -> Any:
+    fitted.ratings.require_raters("The table of raters")
+    return fitted.ratings.engine.table(Tables.of(fitted).raters, others_table(fitted.ratings.summary))
 
 
-def marks_table(scored: Fitted) -> Any:
-    return scored.ratings.engine.table(Tables.of(scored).marks, scored.consensus)
+def marks_table(fitted: Fitted) -> Any:
+    return fitted.ratings.engine.table(Tables.of(fitted).marks, fitted.consensus)
 
 
-def adjusted_table(scored: Fitted) -> Any:
-    return scored.ratings.engine.table(Tables.of(scored).ratings)
+def adjusted_table(fitted: Fitted) -> Any:
+    return fitted.ratings.engine.table(Tables.of(fitted).ratings)

@@ -12,6 +12,7 @@ from commonscale import ConvergenceWarning, DataError, OptionError, __version__
 from commonscale.cli import evidence, following, pictures, ranking
 from commonscale.cli.progress import progress_bar
 from commonscale.cli.show import NoteHandler
+from commonscale.core.messages import for_command
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -46,7 +47,8 @@ def main() -> None:
             commands(prog_name="commonscale")
     except (DataError, OptionError, MemoryError) as error:
         click.echo(
-            f"Error: {'there is not enough memory for this.' if isinstance(error, MemoryError) else error}", err=True
+            f"Error: {'there is not enough memory for this.' if isinstance(error, MemoryError) else for_command(error.message)}",
+            err=True,
         )
         sys.exit(2)
     except BrokenPipeError:  # the reader has seen enough, as with `head`

@@ -1,5 +1,6 @@
 """The commands that show how far to trust the ratings, and the methods."""
 
+import inspect
 from pathlib import Path
 from typing import Any
 
@@ -7,21 +8,20 @@ import click
 import polars as pl
 
 import commonscale
-from commonscale.analysis.comparison import NOT_FOR_COMPARE
 from commonscale.analysis.simulation import DESIGNS
 from commonscale.cli import flags
 from commonscale.cli.ranking import scored
 from commonscale.cli.show import on_terminal, show, tell
+from commonscale.reading.options import ReadingOptions
 from commonscale.report.kinds import PICTURES
+from commonscale.signatures import ALL_OPTIONS
 from commonscale.writing.files import write_table
-
-_OF_METHODS = (*NOT_FOR_COMPARE, "quantile_method", "prior_mean", "prior_weight", "seed")
 
 
 @click.command(short_help="Say how alike the raters' scales and opinions are.")
 @flags.source_argument
 @flags.output_flag()
-@flags.option_flags(but=_OF_METHODS)
+@flags.option_flags(ReadingOptions.names())
 def agreement(source: str, output: Path | None, **options: Any) -> None:
     """Say how alike the raters' scales are, and how alike their opinions."""
     result = scored(source, output, options | {"method": "rating-estimator"})
@@ -44,7 +44,7 @@ def agreement(source: str, output: Path | None, **options: Any) -> None:
 @click.option("--in-sample", is_flag=True, help="Judge the top lists by the raters who made them, as Raban does.")
 @flags.output_flag()
 @flags.file_flag("--top-ten", about="Also write each method's first ten items to this file")
-@flags.option_flags(but=(*NOT_FOR_COMPARE, "by"))
+@flags.option_flags(inspect.signature(commonscale.compare).parameters.keys() & ALL_OPTIONS)
 def compare(source: str, output: Path | None, top_ten: Path | None, **options: Any) -> None:
     """Run every method, and see which best predicts raters that it has not seen."""
     for path in (output, top_ten):

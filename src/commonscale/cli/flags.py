@@ -1,21 +1,35 @@
 """Makes each Python option a flag, and declares the flags that several commands share."""
 
+import inspect
 import os
 from collections.abc import Callable, Collection
-from dataclasses import Field, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args, get_origin
 
 import click
 
+from commonscale.api import score
 from commonscale.core.errors import OptionError
 from commonscale.core.formatting import printable
+from commonscale.core.options import choices_of, value_type
 from commonscale.database import Database
 from commonscale.reading.sources.dispatch import is_url
-from commonscale.settings import Options
+from commonscale.signatures import ALL_OPTIONS, descriptions
 from commonscale.writing.files import WRITERS, check_suffix
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+_PARAMETERS, _DESCRIPTIONS = dict(inspect.signature(score).parameters), descriptions(score)
+_REPEATABLE = ("item", "rating", "missing")
+_METAVARS = {
+    **dict.fromkeys(("rater", "item", "by"), "COLUMN"),
+    **dict.fromkeys(("item_ids", "rater_ids"), "FILE"),
+    "rating": "COLUMN[=WEIGHT]",
+    "scale": "LOW HIGH",
+    "missing": "MARK",
+    "columns": "NAMES",
+    "query": "SQL",
+}
 
 source_argument = click.argument("source", metavar="FILE")
 top_flag = click.option("--top", type=click.IntRange(1), metavar="N", help="Give only the first N rows, of each group.")
@@ -39,28 +53,36 @@ def file_flag(*names: str, about: str, suffixes: Collection[str] = WRITERS, requ
     return click.option(*names, type=Path, metavar="FILE", callback=checked, required=required, help=about)
 
 
-def option_flags(*, but: Collection[str] = ()) -> Callable[[F], F]:
+def option_flags(names: Collection[str] = ALL_OPTIONS) -> Callable[[F], F]:
+    """Give a command a flag for each of these options, made from the signature and the docstring of `score`."""
+
     def decorate(command: F) -> F:
-        for option in reversed(fields(Options)):
-            if option.name not in but:
-                command = _flag(option)(command)
+        for name in reversed(_PARAMETERS):
+            if name in names:
+                command = _flag(_PARAMETERS[name])(command)
         return command
 
     return decorate
 
 
-def _flag(option: "Field[Any]") -> Callable[[F], F]:
-    name, kind, about = f"--{option.name.replace('_', '-')}", option.metadata["kind"], option.metadata["about"]
+def _flag(option: inspect.Parameter) -> Callable[[F], F]:
+    name, kind = f"--{option.name.replace('_', '-')}", value_type(option.annotation)
+    about = _DESCRIPTIONS.get(option.name, "")
     if kind is bool:
         names = name if option.default is False else f"{name}/--no-{name[2:]}"
         return click.option(names, is_flag=True, default=None, help=about)
+    if option.name in _REPEATABLE:
+        about += " May be repeated."
+    if option.default is not None:
+        about += f" Default: {option.default}."
+    if choices := choices_of(kind):
+        return click.option(name, type=click.Choice(choices), help=about)
     return click.option(
         name,
-        type=click.Choice(kind) if isinstance(kind, tuple) else kind,
-        multiple=option.metadata.get("many", False),
-        nargs=option.metadata.get("nargs", 1),
-        metavar=option.metadata.get("metavar", {int: "N", float: "NUMBER"}.get(kind)),
-        help=about if option.default is None else f"{about} Default: {option.default}.",
+        type=get_args(kind) if get_origin(kind) is tuple else kind if kind in (int, float) else str,
+        multiple=option.name in _REPEATABLE,
+        metavar=_METAVARS.get(option.name, {int: "N", float: "NUMBER"}.get(kind, "NAME")),
+        help=about,
     )
 
 

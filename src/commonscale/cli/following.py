@@ -2,7 +2,6 @@
 
 import signal
 from contextlib import suppress
-from dataclasses import fields
 from typing import Any
 
 import click
@@ -12,9 +11,17 @@ from commonscale.cli.progress import end_progress
 from commonscale.cli.show import tell
 from commonscale.core.errors import OptionError
 from commonscale.core.formatting import printable
-from commonscale.settings import SCORING_OPTIONS, Options
+from commonscale.methods import DEFAULT_METHOD, METHOD_OPTIONS
+from commonscale.signatures import chosen_method, reading_options
 
-_OPTIONS = SCORING_OPTIONS | {"rater", "item", "rating", "scale", "missing"}
+_OPTIONS = {"method", *METHOD_OPTIONS} - {"bootstrap", "seed"} | {
+    "lower_is_better",
+    "rater",
+    "item",
+    "rating",
+    "scale",
+    "missing",
+}
 
 
 @click.command()
@@ -25,7 +32,7 @@ _OPTIONS = SCORING_OPTIONS | {"rater", "item", "rating", "scale", "missing"}
 @click.option("--install", is_flag=True, help="Add the triggers that following needs, fill the table and exit.")
 @click.option("--uninstall", is_flag=True, help="Remove the triggers, their log and the table of scores.")
 @click.option("--print-sql", is_flag=True, help="Only show what --install, or --uninstall, would run.")
-@flags.option_flags(but={option.name for option in fields(Options)} - _OPTIONS)
+@flags.option_flags(_OPTIONS)
 def follow(url: str, into: str, once: bool, install: bool, uninstall: bool, print_sql: bool, **options: Any) -> None:
     """Keep a table of scores current, in SQLite or PostgreSQL.
 
@@ -37,7 +44,8 @@ def follow(url: str, into: str, once: bool, install: bool, uninstall: bool, prin
         raise OptionError("--uninstall goes with neither --install nor --once.")
     end_progress()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # an open transaction is simply rolled back
-    follower = Follower(url, into, Options(**flags.given(options)))
+    options = {"method": DEFAULT_METHOD} | flags.given(options)
+    follower = Follower(url, into, chosen_method(options), reading_options(options))
     if print_sql:
         statements = ["BEGIN", *follower.statements(uninstall=uninstall), "COMMIT"]
         click.echo("\n".join(map(printable, "".join(f"{statement};\n" for statement in statements).splitlines())))

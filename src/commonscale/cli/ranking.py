@@ -1,6 +1,5 @@
 """The commands that give the ranking, and the reasons for it."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +7,11 @@ import click
 import polars as pl
 
 import commonscale
-from commonscale.analysis.chances import WIDE_OPEN, is_wide_open
+from commonscale.analysis.chances import chances_notes
+from commonscale.analysis.influence import influence_note
 from commonscale.cli import flags
 from commonscale.cli.show import on_terminal, show, tell
-from commonscale.core.formatting import count, listing
+from commonscale.core.formatting import count
 
 MOST_MARKS = 12  # more do not fit on a line
 
@@ -35,12 +35,9 @@ def score(source: str, top: int | None, cut: int | None, output: Path | None, **
     result = scored(source, output, options)
     table, notes = result.items, result.notes
     if cut:
-        table = table.hstack(result.chances(cut=cut).select("rank_low", "rank_high", "chance"))
-        if not result.groups and is_wide_open(table, cut):
-            notes = [*notes, WIDE_OPEN.format(cut)]
-        if len(unsure := result.borderline(cut=cut)["item"]):
-            names = listing(unsure, len(unsure), most=8)
-            notes = [*notes, f"Borderline for the top {cut}, so another review would help most: {names}."]
+        chances = result.chances(cut=cut)
+        table = table.hstack(chances.select("rank_low", "rank_high", "chance"))
+        notes = [*notes, *chances_notes(chances, cut)]
     show(table, output, top, cut=cut)
     tell(notes)
 
@@ -62,19 +59,11 @@ def raters(source: str, marks: bool, top: int | None, cut: int | None, output: P
         item = pl.col("item").cast(pl.String)
         moves = {kind: item.filter(change=kind).str.join(", ") for kind in ("enters", "leaves")}
         table = table.join(changes.group_by(keys).agg(**moves), on=keys, how="left", maintain_order="left")
-        notes = [*notes, *_influence_notes(changes["rater"].unique(maintain_order=True), cut)]
+        notes = [*notes, influence_note(changes, cut)]
     elif on_terminal(output) and not marks and len(table) <= 1000 and (meanings := _meanings(result, keys)) is not None:
         table = table.join(meanings, on=keys, maintain_order="left")
     show(table, output, top)
     tell(notes)
-
-
-def _influence_notes(decisive: pl.Series, cut: int) -> Iterator[str]:
-    if len(decisive):
-        names = listing(decisive, len(decisive), most=12)
-        yield f"The top {cut} changes without any one of {count(len(decisive), 'rater')}: {names}."
-    else:
-        yield f"The top {cut} stays the same without any one rater."
 
 
 def _meanings(result: commonscale.Result, keys: list[str]) -> pl.DataFrame | None:

@@ -12,6 +12,7 @@ import polars as pl
 
 from commonscale.cli.progress import end_progress
 from commonscale.core.formatting import decimals_for, printable
+from commonscale.core.messages import Message, for_command
 from commonscale.writing.files import write_csv, write_table
 
 MOST_ROWS = 100
@@ -52,7 +53,10 @@ def tell(notes: Iterable[str], label: str = "Note: ") -> None:
     notes = list(notes)
     end_progress()
     for note in notes:
-        click.echo(click.style(label, bold=True) + printable(note), err=True)
+        click.echo(
+            click.style(label, bold=True) + printable(for_command(note) if isinstance(note, Message) else note),
+            err=True,
+        )
 
 
 def _without_controls(text: pl.Series) -> pl.Series:

@@ -1,24 +1,28 @@
 """What a method finds. Every method's estimate is a weighted mean of converted ratings and a prior."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from commonscale.core.arrays import Floats
 from commonscale.core.barycenter import QuantileFunction
+from commonscale.core.ratings import Ratings
 from commonscale.core.reductions import sum_by_item
 from commonscale.core.shard import Shard
 from commonscale.core.summary import Range
 
 
 class Converted(NamedTuple):
-    """What a shard's ratings count as: `value - leniency`, with `weight`. None means 1 and 0 for all."""
+    """What a shard's ratings count as: each is `value - leniency`, and has its rater's `weight`."""
 
     value: Floats
-    """Per mark."""
+    """One for each mark."""
     weight: Floats | None = None
-    """Per rater."""
+    """One for each rater, or None if all weigh 1."""
     leniency: Floats | None = None
-    """Per rater."""
+    """One for each rater, or None if the method does not measure it."""
 
 
 class Rule(Protocol):
@@ -27,31 +31,59 @@ class Rule(Protocol):
     def __call__(self, shard: Shard, /) -> Converted: ...
 
 
-def contribution(shard: Shard, rule: Rule) -> Floats:
-    """A shard's part of `Fit.sums`."""
-    return sum_by_item(shard, *rule(shard))
+class Interval(NamedTuple):
+    """The ends of an interval for each item."""
+
+    low: Floats
+    high: Floats
+
+
+class Posterior(Protocol):
+    """What a model believes about the items' true qualities, beyond its estimates."""
+
+    def interval(self, coverage: float) -> Interval:
+        """Give the intervals that hold each true quality with this probability."""
+
+    def draws(self, ratings: Ratings, rng: np.random.Generator, n_draws: int) -> Iterator[Floats]:
+        """Draw all the items' true qualities jointly."""
 
 
 @dataclass(frozen=True)
 class Fit:
+    """The estimates of one method on one set of ratings, in a form that `explain` can take apart."""
+
     rule: Rule
     sums: Floats
-    """Per item, two columns: the weight of its ratings, and their weighted sum once converted."""
+    """A row for each item, with its `weight` and its `total`."""
     prior_mean: Floats | float = 0.0
     prior_weight: float = 0.0
     bounds: Range | None = None
     """What the scores are clipped to."""
     resolution: float = 1e-12
-    """Estimates closer than this share of the scale's width are tied."""
+    """Estimates that are closer than this share of the scale's width are tied."""
     consensus: QuantileFunction | None = None
-    """The published consensus scale, if the method needed it."""
-    variance: Floats | None = None
-    """Per item: the variance of the estimate's error, if the method knows it."""
+    """Raban's consensus scale, if the method needed it."""
+    posterior: Posterior | None = None
     usual_weight: float = 1.0
     """What one rating by an ordinary rater weighs."""
     converged: bool = True
 
     @property
+    def weight(self) -> Floats:
+        """For each item, the weight of all its ratings."""
+        return self.sums[:, 0]
+
+    @property
+    def total(self) -> Floats:
+        """For each item, the weighted sum of its converted ratings."""
+        return self.sums[:, 1]
+
+    @property
     def estimate(self) -> Floats:
-        """The score before any clipping or rescaling."""
-        return (self.sums[:, 1] + self.prior_weight * self.prior_mean) / (self.sums[:, 0] + self.prior_weight)
+        """The scores before any clipping or rescaling."""
+        return (self.total + self.prior_weight * self.prior_mean) / (self.weight + self.prior_weight)
+
+
+def contribution(shard: Shard, rule: Rule) -> Floats:
+    """Give a shard's part of `Fit.sums`."""
+    return sum_by_item(shard, *rule(shard))

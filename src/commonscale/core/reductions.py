@@ -1,4 +1,6 @@
-"""The two passes over all ratings that the methods are made of: from raters to items, and back."""
+"""The two reductions over all ratings that the methods are made of: sums for each item, and sums for each rater."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,9 +10,9 @@ from commonscale.core.shard import Shard
 
 
 def sum_by_item(shard: Shard, value: Floats, weight: Floats | None = None, shift: Floats | None = None) -> Floats:
-    """Per item, two columns: the sum of `weight`, and of `weight * (value - shift)`.
+    """Give a row for each item, with the sums of `weight` and of `weight * (value - shift)` over its ratings.
 
-    `value` is per mark; `weight` and `shift` are per rater.
+    `value` has an entry for each mark. `weight` and `shift` have one for each rater.
     """
     weight = np.ones(len(shard.rater)) if weight is None else weight
     shift = np.zeros(len(shard.rater)) if shift is None else shift
@@ -20,18 +22,28 @@ def sum_by_item(shard: Shard, value: Floats, weight: Floats | None = None, shift
 
 
 def item_table(*vectors: Floats) -> Floats:
-    """Up to four vectors over items, side by side, so that `sum_by_rater` finds an item's values in one place."""
+    """Put up to four vectors over items side by side, so that `sum_by_rater` finds an item's values in one place."""
     table = np.zeros((len(vectors[0]), 4))
     for column, vector in enumerate(vectors):
         table[:, column] = vector
     return table
 
 
-def sum_by_rater(shard: Shard, value: Floats, table: Floats) -> Floats:
-    """Five rows of sums per rater: `value` less the table's first column, the square of that, and the other columns."""
+class RaterSums(NamedTuple):
+    """Sums over each rater's ratings. A residual is a rating less its item's entry in a table's first column."""
+
+    residuals: Floats
+    squares: Floats
+    """The sum of the squared residuals."""
+    columns: Floats
+    """Three rows, with the sums of the table's other columns."""
+
+
+def sum_by_rater(shard: Shard, value: Floats, table: Floats) -> RaterSums:
+    """Sum over each rater's ratings. `value` has an entry for each mark, and `table` is an `item_table`."""
     sums = np.empty((5, len(shard.rater)))
     _add_to_raters(shard.item, shard.first_mark, shard.first_row, value, table, sums)
-    return sums
+    return RaterSums(sums[0], sums[1], sums[2:])
 
 
 @kernel

@@ -1,39 +1,61 @@
-"""Ids that arrive one at a time. Each is known by its text, so 7 and "7" are one."""
+"""Ids that arrive one at a time. The store knows each by its key, and this turns keys back into ids."""
 
-from collections.abc import Iterable
-from numbers import Real
+from collections.abc import Container, Iterable
 from typing import Any
 
 import polars as pl
 
 from commonscale.core.errors import DataError
+from commonscale.core.ids import key_of, keys_of
 
 
-def key_of(value: Any) -> str:
-    if type(value) is str and value:
-        return value
-    if type(value) is int:
-        return str(value)
-    if isinstance(value, tuple):
-        return " / ".join(map(key_of, value))  # as the reader joins the columns of an id
-    if value is None or str(value) == "" or str(value != value) != "False":  # pandas' NA is neither equal nor unequal
-        raise DataError("A rater and an item each need an id, and one is blank.")
-    is_whole = isinstance(value, Real) and not isinstance(value, bool) and value % 1 == 0
-    return str(int(value) if is_whole else value)
+def required_key(value: Any) -> str:
+    """Give an id's key, or raise an error if the id is blank."""
+    if not (key := key_of(value)):
+        raise DataError("blank_id", "A rater and an item each need an id, and one is blank.")
+    return key
 
 
-def keys_of(ids: pl.Series) -> list[str]:
-    return ids.cast(pl.String).to_list() if ids.dtype.is_integer() or ids.dtype == pl.String else list(map(key_of, ids))
+class IdColumn:
+    """Remembers the type of the raters' or the items' ids, and how each was first spelled."""
+
+    def __init__(self, known: Container[str]) -> None:
+        """`known` holds the keys that are in use, which keep their spelling."""
+        self._known = known
+        self._dtype: pl.DataType | None = None
+        self._originals: dict[str, Any] = {}  # only the ids that cannot be had back from their keys
+
+    def learn(self, value: Any, key: str) -> None:
+        if self._dtype is None:
+            self._dtype = _dtype_of(value)
+        if type(value) is not int and key not in self._known and not (isinstance(value, str) and value == key):
+            self._originals[key] = value
+
+    def learn_all(self, ids: pl.Series) -> list[str]:
+        """Learn a column of ids, and give their keys."""
+        keys = keys_of(ids)
+        self._dtype = self._dtype or ids.dtype
+        if not ids.dtype.is_integer():
+            unusual = keys != ids if ids.dtype == pl.String else keys.is_not_null()
+            for value, key in zip(ids.filter(unusual), keys.filter(unusual), strict=True):
+                self.learn(value, key)
+        return keys.to_list()
+
+    def forget(self, key: str) -> None:
+        self._originals.pop(key, None)
+
+    def ids(self, keys: Iterable[str]) -> pl.Series:
+        """Give the ids in the type of the first ones, or as text once some id does not fit that."""
+        text, dtype = pl.Series(list(keys), dtype=pl.String), self._dtype or pl.String()
+        if dtype.is_integer() or (dtype == pl.String and not self._originals):
+            ids = text.cast(dtype, strict=False)
+        else:
+            ids = pl.Series([self._originals.get(key, key) for key in text], dtype=dtype, strict=False)
+        return ids if keys_of(ids).equals(text) else text
 
 
-def dtype_of(value: Any) -> pl.DataType:
-    return pl.Int64() if hasattr(value, "__index__") and not isinstance(value, bool) else pl.String()
-
-
-def typed(keys: Iterable[str], dtype: pl.DataType | None) -> pl.Series:
-    """The ids in the type of the first ones, or as text once some id does not fit that."""
-    text = pl.Series(list(keys), dtype=pl.String)
-    if dtype is None or not (dtype.is_numeric() or dtype == pl.Categorical):
-        return text
-    ids = text.cast(dtype, strict=False)
-    return ids if ids.cast(pl.String).str.strip_suffix(".0").equals(text) else text
+def _dtype_of(value: Any) -> pl.DataType:
+    if hasattr(value, "__index__") and not isinstance(value, bool):
+        return pl.Int64()
+    dtype = pl.String() if isinstance(value, tuple) else pl.Series([value]).dtype
+    return pl.String() if dtype == pl.Object else dtype

@@ -18,7 +18,7 @@ entry = struct.Struct("<Id").pack
 
 
 def without(record: bytes, item: int) -> bytes:
-    """The record less its rating of that item, if it has one."""
+    """Give the record less its rating of that item, if it has one."""
     code = item.to_bytes(4, "little")
     at = record.find(code)
     if at > 0 and at % SIZE:  # those bytes are part of something else
@@ -28,6 +28,7 @@ def without(record: bytes, item: int) -> bytes:
 
 
 def merged(record: bytes, newer: bytes) -> bytes:
+    """Join two records of one rater. Where both rate an item, the newer counts."""
     if len(newer) == SIZE:
         return without(record, int.from_bytes(newer[:4], "little")) + newer
     old, new = np.frombuffer(record, ENTRY), np.frombuffer(newer, ENTRY)
@@ -35,6 +36,7 @@ def merged(record: bytes, newer: bytes) -> bytes:
 
 
 def records_of(shard: Shard, item_code: Codes) -> list[bytes]:
+    """Give a record for each of a shard's raters. `item_code` turns the shard's codes into the store's."""
     entries = np.empty(len(shard.item), ENTRY)
     entries["item"], entries["rating"] = item_code.take(shard.item), shard.per_row(shard.mark)
     whole = entries.tobytes()
@@ -42,7 +44,7 @@ def records_of(shard: Shard, item_code: Codes) -> list[bytes]:
 
 
 def blocks_of(records: list[bytes]) -> Iterator[Rows]:
-    """The rows of records that are not empty, with each one's position as its rater."""
+    """Give the rows of records that are not empty, with each one's position as its rater."""
     lengths = np.fromiter(map(len, records), np.int64, len(records)) // SIZE
     for first, last in pairwise(starts_of_equals(starts_of(lengths)[:-1] // BLOCK_ROWS).tolist()):
         entries = np.frombuffer(b"".join(records[first:last]), ENTRY)

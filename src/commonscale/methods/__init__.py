@@ -1,48 +1,58 @@
-"""The scoring methods. Each has a `fit` that maps pure functions over the shards and adds the results."""
+"""The scoring methods, and the registry through which all other code finds them.
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+To add a method, write a module here whose `METHOD` is a subclass of `Method`, and add its name to `MethodName`. The
+module has the method's name, with underscores for hyphens.
+"""
 
-from commonscale.core.barycenter import QuantileFunction
-from commonscale.core.fit import Fit
-from commonscale.core.ratings import Ratings
-from commonscale.methods import bayesian, calibrated, mean, p910, rating_estimator, zscore
-from commonscale.methods.ranking import Ranking, ranking
-from commonscale.settings import Options
+from importlib import import_module
+from typing import Any, Literal, get_args
 
-FITTERS = {
-    "calibrated": calibrated.fit,
-    "rating-estimator": rating_estimator.fit,
-    "bayesian": bayesian.fit,
-    "mean": mean.fit,
-    "zscore": zscore.fit,
-    "p910": p910.fit,
+from commonscale.core.formatting import listing
+from commonscale.core.options import does_not_apply, require_type
+from commonscale.methods.base import Fitted, Method
+
+MethodName = Literal[
+    "calibrated",
+    "rating-estimator",
+    "bayesian",
+    "mean",
+    "zscore",
+    "p910",
+]
+
+METHODS: dict[str, type[Method]] = {
+    name: import_module(f"{__name__}.{name.replace('-', '_')}").METHOD for name in get_args(MethodName)
 }
+DEFAULT_METHOD = next(iter(METHODS))
+METHOD_OPTIONS = list(dict.fromkeys(option for method in METHODS.values() for option in method.names()))
+"""The names of the options that some method has."""
+
+__all__ = [
+    "DEFAULT_METHOD",
+    "METHODS",
+    "METHOD_OPTIONS",
+    "Fitted",
+    "Method",
+    "MethodName",
+    "every_method",
+    "method_named",
+]
 
 
-@dataclass(frozen=True)
-class Fitted:
-    """Ratings with their fit. Higher is better here, whatever the user's scale."""
+def method_named(name: str, **options: Any) -> Method:
+    """Make the method of that name. An option that is None was not given."""
+    require_type("method", name, MethodName)
+    given = {option: value for option, value in options.items() if value is not None}
+    for option in given:
+        if option not in METHODS[name].names():
+            owners = [method.name for method in METHODS.values() if option in method.names()]
+            raise does_not_apply(option, f"to the {name} method, only to {listing(owners)}")
+    return METHODS[name](**given)
 
-    ratings: Ratings
-    options: Options
-    fit: Fit
 
-    @classmethod
-    def of(cls, ratings: Ratings, options: Options) -> "Fitted":
-        fit = FITTERS[options.method](ratings, options)
-        if options.rescale:  # now, while the shards are at hand
-            fit = replace(fit, consensus=rating_estimator.consensus_of(ratings, options))
-        return cls(ratings, options, fit)
-
-    @cached_property
-    def consensus(self) -> QuantileFunction:
-        return self.fit.consensus or rating_estimator.consensus_of(self.ratings, self.options)
-
-    @property
-    def is_rescaled(self) -> bool:
-        return self.options.rescale or self.options.method == "rating-estimator"
-
-    @cached_property
-    def ranking(self) -> Ranking:
-        return ranking(self.fit, self.ratings.summary.range, self.consensus if self.is_rescaled else None)
+def every_method(**options: Any) -> list[Method]:
+    """Make all methods, each with those of the options that shape its own estimates, and with the seed."""
+    return [
+        method(**{name: value for name, value in options.items() if name in (*method.own_options(), "seed")})
+        for method in METHODS.values()
+    ]

@@ -1,17 +1,48 @@
 """The plain average."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
+from commonscale.core.arrays import Ints
 from commonscale.core.fit import Converted, Fit
 from commonscale.core.ratings import Ratings
 from commonscale.core.shard import Shard
-from commonscale.settings import Options
+from commonscale.core.summary import Summary
+from commonscale.methods.base import Caveats, Fitted, Method
+from commonscale.methods.incremental import IncrementalFit
 
 
-def as_given(shard: Shard) -> Converted:
+@dataclass(frozen=True, kw_only=True)
+class Mean(Method):
+    """Scores each item by the mean of its ratings."""
+
+    name = "mean"
+    summary = "The plain average."
+    description = "A score is the plain average of an item's marks."
+    caveats = Caveats(ignores_leniency=True)
+    is_incremental = True
+
+    def fit(self, ratings: Ratings) -> Fit:
+        return plain_fit(ratings.summary)
+
+    def incremental(self, fitted: Fitted, codes: Ints, n_items: int) -> IncrementalFit:
+        return RunningMean(fitted.fit)
+
+
+class RunningMean(IncrementalFit):
+    """Follows a mean, which stays exact whatever the raters do."""
+
+    depends_on_consensus = False
+
+
+def plain_fit(summary: Summary) -> Fit:
+    """Make the fit in which every rating counts once, as it was given."""
+    return Fit(_as_given, np.column_stack([summary.n, summary.n * summary.item_mean]), bounds=summary.range)
+
+
+def _as_given(shard: Shard) -> Converted:
     return Converted(shard.mark)
 
 
-def fit(ratings: Ratings, options: Options) -> Fit:
-    summary = ratings.summary
-    return Fit(as_given, np.column_stack([summary.n, summary.n * summary.item_mean]), bounds=summary.range)
+METHOD = Mean

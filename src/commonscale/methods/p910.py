@@ -1,4 +1,4 @@
-"""ITU-T P.910 Annex E: remove each rater's bias, and weigh them by the inverse of their inconsistency."""
+"""The subject model of ITU-T P.910."""
 
 from dataclasses import dataclass
 
@@ -9,38 +9,73 @@ from commonscale.core.fit import Converted, Fit, contribution
 from commonscale.core.ratings import Ratings
 from commonscale.core.reductions import item_table, sum_by_rater
 from commonscale.core.shard import Shard
-from commonscale.settings import Options
+from commonscale.methods.base import Caveats, Method
 
 # These three, and the plain iteration, are part of the reference implementation's values.
 VARIANCE_FLOOR = 1e-8
 TOLERANCE = 1e-8
 MAX_SWEEPS = 1000
+# The iteration runs all its sweeps wherever a rater rated once, so a quick fit gets a budget of sweeps times ratings.
+QUICK_WORK = 200_000_000
+FEWEST_QUICK_SWEEPS = 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class P910(Method):
+    """Removes each rater's bias, and weighs them by the inverse of the variance of what is left.
+
+    The source is Annex E of ITU-T Recommendation P.910, and the values are those of Netflix's sureal.
+    """
+
+    name = "p910"
+    summary = "ITU-T P.910 Annex E, which removes each rater's bias and weighs them by their consistency."
+    description = (
+        "A score is an average that allows for harsh and generous raters, and counts consistent raters for more."
+    )
+    caveats = Caveats(
+        unbounded_weights="P.910 gives them a weight of up to 1e8, so they alone decide their items. "
+        "That is the standard's value on sparse data."
+    )
+
+    def fit(self, ratings: Ratings) -> Fit:
+        return _iterate(ratings, MAX_SWEEPS)
+
+    def quick_fit(self, ratings: Ratings) -> Fit:
+        return _iterate(ratings, min(max(FEWEST_QUICK_SWEEPS, QUICK_WORK // ratings.summary.n_ratings), MAX_SWEEPS))
 
 
 @dataclass(frozen=True)
 class Debias:
+    """Measures each rater's bias and inconsistency against the items' qualities."""
+
     quality: Floats
-    """An `item_table`."""
+    """The qualities, as an `item_table`."""
     mean_bias: float = 0.0
 
     def __call__(self, shard: Shard) -> Converted:
-        residuals, squares = sum_by_rater(shard, shard.mark, self.quality)[:2] / shard.n
-        inconsistency = np.maximum(squares - residuals**2, 0)
-        return Converted(shard.mark, 1 / (inconsistency + VARIANCE_FLOOR), residuals - self.mean_bias)
+        sums = sum_by_rater(shard, shard.mark, self.quality)
+        bias = sums.residuals / shard.n
+        inconsistency = np.maximum(sums.squares / shard.n - bias**2, 0)
+        return Converted(shard.mark, 1 / (inconsistency + VARIANCE_FLOOR), bias - self.mean_bias)
 
 
-def fit(ratings: Ratings, options: Options, most_sweeps: int | None = None) -> Fit:
+def _iterate(ratings: Ratings, most_sweeps: int) -> Fit:
     ratings.require_raters("The p910 method")
     engine, quality = ratings.engine, ratings.summary.item_mean
-    for _ in range(min(most_sweeps or MAX_SWEEPS, MAX_SWEEPS)):
+    for _ in range(most_sweeps):
         previous, sums = quality, engine.total(contribution, Debias(item_table(quality)))
-        quality = sums[:, 1] / sums[:, 0]
+        weight, total = sums.T
+        quality = total / weight
         if converged := bool(np.linalg.norm(quality - previous) < TOLERANCE):
             break
+    # The standard centres the biases on zero, which moves every quality by their mean.
     mean_bias = engine.total(_total_bias, item_table(quality)) / ratings.summary.n_raters
-    sums[:, 1] += mean_bias * sums[:, 0]
+    sums = np.column_stack([weight, total + mean_bias * weight])
     return Fit(Debias(item_table(previous), mean_bias), sums, resolution=1e-9, converged=converged)
 
 
 def _total_bias(shard: Shard, quality: Floats) -> float:
-    return float((sum_by_rater(shard, shard.mark, quality)[0] / shard.n).sum())
+    return float((sum_by_rater(shard, shard.mark, quality).residuals / shard.n).sum())
+
+
+METHOD = P910

@@ -15,7 +15,7 @@ WITHHELD_OPTIONS = ("query", "sheet", "table", "rater_ids")
 
 def anonymised(findings: list[Findings]) -> list[Findings]:
     """With the raters numbered by lot. No seed is used, as anyone with the list of names could replay it."""
-    id_lists = [ids for found in findings if (ids := found.scored.ratings.rater_ids) is not None]
+    id_lists = [ids for found in findings if (ids := found.fitted.ratings.rater_ids) is not None]
     if not id_lists:
         return findings
     names = pl.concat(id_lists).unique()
@@ -23,9 +23,10 @@ def anonymised(findings: list[Findings]) -> list[Findings]:
     aliases = pl.DataFrame({"id": names, "alias": "Rater " + numbers.str.zfill(len(str(len(names))))})
 
     def renamed(found: Findings) -> Findings:
-        ratings = found.scored.ratings
+        ratings = found.fitted.ratings
         ids = pl.DataFrame({"id": ratings.rater_ids}).join(aliases, on="id", how="left", maintain_order="left")
-        return found.with_ratings(replace(ratings, rater_ids=ids["alias"], notes=tuple(map(withheld, ratings.notes))))
+        ratings = replace(ratings, rater_ids=ids["alias"], notes=tuple(map(withheld, ratings.notes)))
+        return Findings(replace(found.fitted, ratings=ratings))
 
     return list(map(renamed, findings))
 

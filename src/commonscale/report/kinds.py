@@ -1,6 +1,9 @@
 """The names of the plots, apart from them so that listing them does not load Matplotlib."""
 
-PLOTS = {
+from typing import Literal
+
+PlotKind = Literal["ranking", "scales", "conversion", "distributions", "moves"]
+PLOTS: dict[PlotKind, str] = {
     "ranking": "the leading items, with their intervals and plain averages",
     "scales": "the personal scales beside the consensus scale",
     "conversion": "what one rater's marks count as",

@@ -13,16 +13,16 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from commonscale.analysis.comparison import comparison, for_each_method
+from commonscale.analysis.comparison import comparison
 from commonscale.analysis.findings import Findings
 from commonscale.core.formatting import count, printable
 from commonscale.core.progress import track
+from commonscale.methods import every_method
 from commonscale.reading.layout.columns import COLUMNS_TAKEN
 from commonscale.reading.pipeline import Reading
 from commonscale.report.anonymity import WITHHELD_OPTIONS, anonymised, withheld
 from commonscale.report.section import Section
 from commonscale.report.view import View
-from commonscale.settings import Options
 from commonscale.writing.files import replacing
 
 MOST_GROUPS = 24
@@ -46,18 +46,19 @@ def write_page(
     path: Path,
     reading: Reading,
     findings: list[Findings],
+    settings: dict[str, Any],
     cut: int | None,
     title: str | None,
     *,
     anonymous: bool,
     compare: bool,
 ) -> None:
-    real, options = findings[:MOST_GROUPS], findings[0].scored.options
-    real[0].scored.ratings.require_local("A report")
+    real = findings[:MOST_GROUPS]
+    real[0].fitted.ratings.require_local("A report")
     groups = [None] if reading.group_ids is None else reading.group_ids
     sections = []
     for number, found in enumerate(track(anonymised(real) if anonymous else real, "Writing the report")):
-        compared = comparison(real[number].scored.ratings, for_each_method(options.given())) if compare else None
+        compared = comparison(real[number].fitted.ratings, every_method(**settings)) if compare else None
         view = View(found, cut, MOST_RATERS // max(2, len(real)), View.most_points // len(real))
         sections.append(Section(view, f"s{number}", groups[number], 1 / len(real), compared))
     notes = [withheld(note) if anonymous else note for note in reading.notes]
@@ -72,10 +73,11 @@ def write_page(
             title=title or "Ranking",
             sections=sections,
             n_groups=len(findings),
-            options=options,
+            method=real[0].fitted.method,
+            lower_is_better=real[0].fitted.ratings.sign < 0,
             reading_notes=notes,
             cautions=[note for note in notes if not note.startswith(COLUMNS_TAKEN)],
-            command=shlex.join(_command("FILE" if anonymous else reading.label, options, flags, anonymous)),
+            command=shlex.join(_command("FILE" if anonymous else reading.label, settings, flags, anonymous)),
             anonymous=anonymous,
             version=version("commonscale"),
             style=style,
@@ -87,10 +89,10 @@ def write_page(
         scratch.write_text(page, "utf-8")
 
 
-def _command(source: str, options: Options, flags: dict[str, Any], anonymous: bool) -> Iterator[str]:
+def _command(source: str, settings: dict[str, Any], flags: dict[str, Any], anonymous: bool) -> Iterator[str]:
     """The command that repeats the run. It names files without their folders, which are the sender's own business."""
     yield from ("commonscale", "report", source)
-    for name, value in ({"method": options.method} | options.given() | flags).items():
+    for name, value in (settings | flags).items():
         flag = f"--{name.replace('_', '-')}"
         if value is None:
             continue

@@ -36,7 +36,7 @@ def ranking(axes: Axes, view: View, top: int) -> None:
     items = view.items.head(top)
     place = np.arange(len(items))
     if "low" in items.columns:
-        label = f"{100 * view.scored.options.level:g}% interval"
+        label = f"{100 * view.fitted.method.coverage:g}% interval"
         axes.hlines(place, items["low"], items["high"], color=BLUE, alpha=0.3, linewidth=5, label=label)
     axes.plot(items["score"], place, "o", color=BLUE, label="Score")
     axes.plot(items["mean"], place, "|", color=ORANGE, markersize=11, markeredgewidth=2, label="Plain average")
@@ -57,7 +57,7 @@ def scales(axes: Axes, view: View) -> None:
         "drawstyle": "steps-pre",
     }
     whose = (
-        "One rater" if len(shown) == view.scored.ratings.summary.n_raters else f"One of the {len(shown)} busiest raters"
+        "One rater" if len(shown) == view.fitted.ratings.summary.n_raters else f"One of the {len(shown)} busiest raters"
     )
     for number, portrait in enumerate(shown):
         share, mark = (portrait.some_marks()[name].to_list() for name in ("quantile", "rating"))
@@ -133,7 +133,7 @@ def error_curves(errors: pl.DataFrame) -> Figure:
 
 
 def _on_scale(label: str, view: View) -> str:
-    return label + " (lower is better)" * view.scored.options.lower_is_better
+    return label + " (lower is better)" * (view.fitted.ratings.sign < 0)
 
 
 def _legend(axes: Axes) -> None:

@@ -17,12 +17,12 @@ PER_LEADER = 20
 
 def reasons(view: View, n_items: int, budget: int) -> dict[str, Any]:
     """For each of the first items: `[listed ratings, the other ratings, prior, last step]`, as `report.js` reads it."""
-    scored, codes = view.scored, view.found.order[:n_items].astype(np.int64)
-    chance = np.zeros(len(scored.fit.sums))
-    chance[codes] = _chance_of_listing(scored.ratings.summary.n[codes], budget)
-    listed = rating_parts(scored, partial(_draw, chance=chance)).sort("share", "rater", descending=[True, False])
+    fitted, codes = view.fitted, view.found.order[:n_items].astype(np.int64)
+    chance = np.zeros(len(fitted.fit.sums))
+    chance[codes] = _chance_of_listing(fitted.ratings.summary.n[codes], budget)
+    listed = rating_parts(fitted, partial(_draw, chance=chance)).sort("share", "rater", descending=[True, False])
     names = listed["rater"].unique(maintain_order=True)
-    rest = _unlisted(view, codes, listed, others := other_parts(scored, codes))
+    rest = _unlisted(view, codes, listed, others := other_parts(fitted, codes))
 
     def by_item(table: pl.DataFrame, *columns: str) -> dict[int, list[tuple[Any, ...]]]:
         places = {"quantile": 2, "share": 5, "converted": view.digits, "contribution": view.digits + 1}

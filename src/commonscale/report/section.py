@@ -10,7 +10,7 @@ from markupsafe import Markup, escape
 from matplotlib.ticker import MaxNLocator
 
 from commonscale.analysis.agreement import Agreement, agreement
-from commonscale.analysis.chances import WIDE_OPEN, borderline, is_wide_open
+from commonscale.analysis.chances import borderline, wide_open_note
 from commonscale.analysis.comparison import Comparison
 from commonscale.report import plots
 from commonscale.report.canvas import PANEL, inline, new_figure
@@ -36,7 +36,7 @@ class Section:
 
     @property
     def has_raters(self) -> bool:
-        return self.view.scored.ratings.rater_ids is not None
+        return self.view.fitted.ratings.rater_ids is not None
 
     @cached_property
     def rows(self) -> pl.DataFrame:
@@ -50,7 +50,7 @@ class Section:
     @cached_property
     def data(self) -> dict[str, Any]:
         """What the page's script needs."""
-        view, rater_ids = self.view, self.view.scored.ratings.rater_ids
+        view, rater_ids = self.view, self.view.fitted.ratings.rater_ids
         name_bytes = 0 if rater_ids is None else np.mean([len(str(name).encode()) for name in rater_ids.head(1000)])
         listed = reasons(view, len(self.rows), int(self.share * LISTED_BYTES / (BYTES_PER_LISTED + name_bytes)))
         marks = pl.col("rating").round(view.digits + 1), "n", pl.col("consensus", "converted").round(view.digits)
@@ -59,7 +59,9 @@ class Section:
             if self.has_raters
             else [],
             "digits": view.digits,
-            "lastStep": "Spreading over the consensus scale" if view.scored.is_rescaled else "Keeping within the scale",
+            "lastStep": "Spreading over the consensus scale"
+            if view.fitted.method.is_rescaled
+            else "Keeping within the scale",
         }
 
     @cached_property
@@ -79,13 +81,13 @@ class Section:
             facts["entering"] = items.filter(rank <= cut, plain > cut)["item"]
             facts["leaving"] = items.filter(rank > cut, plain <= cut)["item"]
             facts["borderline"] = borderline(items)["item"]
-            facts["wide_open"] = WIDE_OPEN.format(cut) if is_wide_open(items, cut) else ""
+            facts["wide_open"] = wide_open_note(items, cut) or ""
             facts["n_placed"] = len(items.filter(rank <= cut))
         return facts
 
     @cached_property
     def agreement(self) -> Agreement | None:
-        return agreement(self.view.scored) if self.has_raters else None
+        return agreement(self.view.fitted) if self.has_raters else None
 
     @cached_property
     def figures(self) -> dict[str, Markup]:

@@ -8,15 +8,16 @@ import numpy as np
 import polars as pl
 
 from commonscale.analysis.consensus import Consensus
-from commonscale.analysis.explanation import code_of, unknown
 from commonscale.analysis.findings import Findings
-from commonscale.analysis.others import others_table
+from commonscale.analysis.leave_one_out import others_table
+from commonscale.analysis.lookup import unknown
 from commonscale.analysis.refits import raters_taken
 from commonscale.analysis.tables import Tables
 from commonscale.core.formatting import decimals_for, printable
+from commonscale.core.ids import position_of
 from commonscale.core.shard import Shard
 from commonscale.methods import Fitted
-from commonscale.settings import Options
+from commonscale.methods.mean import Mean
 
 
 @dataclass(frozen=True)
@@ -27,26 +28,24 @@ class View:
     most_points: int = 2000
 
     @property
-    def scored(self) -> Fitted:
-        return self.found.scored
+    def fitted(self) -> Fitted:
+        return self.found.fitted
 
     @cached_property
     def items(self) -> pl.DataFrame:
         """Best first, with `plain_rank`, the places `moved` up from there, and the `chance` if there is a cut."""
-        plain_rank = Fitted.of(self.scored.ratings, Options(method="mean")).ranking.rank[self.found.order]
+        plain_rank = Fitted.of(self.fitted.ratings, Mean()).ranking.rank[self.found.order]
         items = self.found.items.with_columns(
             plain_rank=plain_rank, moved=plain_rank - self.found.items["rank"].to_numpy()
         )
         if self.cut:
-            items = items.with_columns(self.found.chances(self.cut, self.scored.options.seed).drop("item"))
+            items = items.with_columns(self.found.chances(self.cut).drop("item"))
         return items
 
     @cached_property
     def extent(self) -> tuple[float, float]:
         """The lowest and the highest mark."""
-        options = self.scored.options
-        low, high = self.scored.ratings.summary.range.signed(options.sign) if options.scale is None else options.scale
-        return low, high
+        return self.fitted.ratings.bounds.signed(self.fitted.ratings.sign)
 
     @cached_property
     def span(self) -> tuple[float, float]:
@@ -61,7 +60,7 @@ class View:
 
     @property
     def consensus(self) -> Consensus:
-        return Consensus(self.scored.consensus, self.scored.options.sign)
+        return Consensus(self.fitted.consensus, self.fitted.ratings.sign)
 
     @cached_property
     def busiest(self) -> list["Portrait"]:
@@ -74,23 +73,23 @@ class View:
         if rater is None:
             return replace(self, most_raters=1).busiest[0]
         present = self._sizes()
-        if (row := code_of(present["rater"], rater)) is None:
+        if (row := position_of(present["rater"], rater)) is None:
             raise unknown(present["rater"], rater, "rater")
         return self._portraits(present["code"][row : row + 1])[0]
 
     def _sizes(self) -> pl.DataFrame:
-        ratings = self.scored.ratings
+        ratings = self.fitted.ratings
         ratings.require_raters("A plot of raters")
         ratings.require_local("A plot of raters")
         sizes: pl.DataFrame = ratings.engine.table(_sizes, ratings.rater_ids)
         return sizes
 
     def _portraits(self, codes: pl.Series) -> list["Portrait"]:
-        ratings, tables = self.scored.ratings, Tables.of(self.scored)
+        ratings, tables = self.fitted.ratings, Tables.of(self.fitted)
         assert ratings.rater_ids is not None
         chosen = raters_taken(ratings, np.bincount(codes.to_numpy(), minlength=len(ratings.rater_ids)))
         raters = chosen.table(tables.raters, others_table(ratings.summary)).sort("n", "rater", descending=[True, False])
-        marks = chosen.table(tables.marks, self.scored.consensus).partition_by("rater", as_dict=True)
+        marks = chosen.table(tables.marks, self.fitted.consensus).partition_by("rater", as_dict=True)
         return [Portrait(rater, marks[rater["rater"],]) for rater in raters.iter_rows(named=True)]
 
 

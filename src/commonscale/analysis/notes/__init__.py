@@ -2,24 +2,28 @@
 
 from collections.abc import Iterator
 
-from commonscale.analysis.notes import groups, items, raters, scales
+from commonscale.analysis.notes import components, items, raters, scales
+from commonscale.core.messages import Message
 from commonscale.methods import Fitted
 
-NOT_CONVERGED = "The fit did not converge, so the scores are approximate and close ranks may be in the wrong order."
+NOT_CONVERGED = Message(
+    "not_converged",
+    "The fit did not converge, so the scores are approximate and close ranks may be in the wrong order.",
+)
 
 
-def notes_on(scored: Fitted) -> Iterator[str]:
-    ratings = scored.ratings
+def notes_on(fitted: Fitted) -> Iterator[Message]:
+    ratings = fitted.ratings
     yield from ratings.notes
-    if not scored.fit.converged:
+    if not fitted.fit.converged:
         yield NOT_CONVERGED
     if ratings.summary.variance == 0:
         if ratings.summary.n_ratings > 1:
-            yield "All ratings are equal, so all items tie."
+            yield Message("all_equal", "All ratings are equal, so all items tie.")
         return
     if ratings.rater_ids is not None:
-        yield from groups.unlinked(scored)
-        yield from scales.different_scales(scored)
-        yield from raters.unusual_raters(scored)
-        yield from items.bursts(scored)
-    yield from items.lucky_leader(scored)
+        yield from components.unlinked_raters(fitted)
+        yield from scales.different_scales(fitted)
+        yield from raters.unusual_raters(fitted)
+        yield from items.bursts(fitted)
+    yield from items.lucky_leader(fitted)

@@ -5,16 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from commonscale.core.arrays import Floats
-from commonscale.core.formatting import count, listing, quoted
+from commonscale.core.formatting import count
+from commonscale.core.messages import Ids, Message, Option
 from commonscale.core.shard import Shard
-from commonscale.methods import Fitted
+from commonscale.methods import DEFAULT_METHOD, Fitted
 
 FEWEST = 3  # of one-time raters, and of established ones
 FEW_RATINGS = 5
 
 
-def bursts(scored: Fitted) -> Iterator[str]:
-    ratings, summary, sign = scored.ratings, scored.ratings.summary, scored.options.sign
+def bursts(fitted: Fitted) -> Iterator[Message]:
+    ratings, summary, sign = fitted.ratings, fitted.ratings.summary, fitted.ratings.sign
     if summary.sizes[0] > 1:
         return
     n_new, total_new = ratings.engine.total(_one_time_sums)
@@ -33,11 +34,18 @@ def bursts(scored: Fitted) -> Iterator[str]:
     if len(found):
         worst, *rest = found[np.argsort(-gap[found] * n_new[found])]
         ids = ratings.item_ids.gather(items)
-        yield (
-            f"{quoted(ids[int(worst)])} has a burst of {count(n_new[worst], 'one-time rater')} who average "
-            f"{sign * new[worst]:.3g}, where established raters give {sign * established[worst]:.3g}. "
-            + (f"The same goes for {listing(ids.gather(rest), len(rest))}. " if rest else "")
-            + "It may be a campaign: --min-rater-ratings 2 (min_rater_ratings= in Python) leaves them out."
+        yield Message(
+            "burst",
+            "{item} has a burst of {number} who average {new:.3g}, where established raters give {established:.3g}. "
+            "{others}It may be a campaign: {option} leaves them out.",
+            item=Ids.of("item", [ids[int(worst)]]),
+            number=count(n_new[worst], "one-time rater"),
+            new=sign * new[worst],
+            established=sign * established[worst],
+            others=Message("burst", "The same goes for {items}. ", items=Ids.of("item", ids.gather(rest), len(rest)))
+            if rest
+            else "",
+            option=Option("min_rater_ratings", 2),
         )
 
 
@@ -47,14 +55,18 @@ def _one_time_sums(shard: Shard) -> Floats:
     return np.array([np.bincount(item, value, shard.n_items) for value in (None, mark)], np.float64)
 
 
-def lucky_leader(scored: Fitted) -> Iterator[str]:
-    if scored.options.method in ("calibrated", "bayesian"):
+def lucky_leader(fitted: Fitted) -> Iterator[Message]:
+    if not fitted.method.caveats.ignores_sample_size:
         return
-    n, leaders = scored.ratings.summary.n, np.flatnonzero(scored.ranking.rank == 1)
+    n, leaders = fitted.ratings.summary.n, np.flatnonzero(fitted.ranking.rank == 1)
     thinnest = int(leaders[n[leaders].argmin()])
     if n[thinnest] < min(FEW_RATINGS, (n**2).sum() / n.sum() / 3):
-        yield (
-            f"{quoted(scored.ratings.item_ids[thinnest])} leads on only {count(n[thinnest], 'rating')}, which may be "
-            f"luck: the {scored.options.method} method does not allow for how few ratings an item has. Use calibrated "
-            "or bayesian, or give --min-item-ratings (min_item_ratings= in Python)."
+        yield Message(
+            "lucky_leader",
+            "{item} leads on only {number}, which may be luck: the {method} method does not allow for how few ratings "
+            "an item has. Use {default}, or give {--min-item-ratings}.",
+            item=Ids.of("item", [fitted.ratings.item_ids[thinnest]]),
+            number=count(n[thinnest], "rating"),
+            method=fitted.method.name,
+            default=DEFAULT_METHOD,
         )

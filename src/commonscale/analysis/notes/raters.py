@@ -6,96 +6,127 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from commonscale.analysis.notes.suspects import Suspects
-from commonscale.analysis.others import against_others, others_table
+from commonscale.analysis.leave_one_out import against_others, others_table
+from commonscale.analysis.notes.rater_sets import RaterSet
 from commonscale.core.arrays import Floats
 from commonscale.core.fit import Rule
 from commonscale.core.formatting import count
+from commonscale.core.messages import Message
 from commonscale.core.shard import Shard
-from commonscale.methods import Fitted
+from commonscale.methods import DEFAULT_METHOD, Fitted
 
-LONG_ENOUGH = 5  # fewer equal or contrary marks can be chance
-MATTERS = 0.01  # as a share of all ratings
-UNEVEN = 0.03  # the share of the variance of items that lies between batches
+FEWEST_RATINGS = 5  # fewer equal or contrary marks can be chance
+NOTABLE_SHARE = 0.01  # of all ratings
+# A contrary rater's correlation with the others is below the first, and so many standard errors below the second.
+CONTRARY_CORRELATION, SLIGHT_AGREEMENT, STANDARD_ERRORS = -0.3, 0.2, 3
+UNEVEN_SHARE = 0.03  # of the variance of items, lying between batches
 OVERWEIGHT = 1e4  # as a multiple of 1 / the variance of the ratings
 
-_LONE_RATING = {
-    "rating-estimator": "takes a lone rating for that rater's best, so even a 1-star vote counts as a top vote",
-    "zscore": "takes a lone rating for an average one, whatever it is",
-}
-_CONSTANT = {
-    "calibrated": "They get little weight.",
-    "rating-estimator": "This method counts each of those as a top mark.",
-    "zscore": "This method counts each of those as an average mark.",
-}
+
+class _BatchSums(NamedTuple):
+    """The sums for a one-way analysis of variance of the items' averages, with a batch for each rater."""
+
+    n_batches: float
+    n: float
+    total: float
+    between_squares: float
+    within_squares: float
 
 
 class _Survey(NamedTuple):
-    one_time: int
-    constant: Suspects
-    contrary: Suspects
-    batches: Floats
-    """The sums for an analysis of variance."""
+    """All that one pass finds out about the raters."""
+
+    n_one_time: int
+    constant: RaterSet
+    contrary: RaterSet
+    batches: _BatchSums
 
 
-def unusual_raters(scored: Fitted) -> Iterator[str]:
-    ratings, summary, method = scored.ratings, scored.ratings.summary, scored.options.method
+def unusual_raters(fitted: Fitted) -> Iterator[Message]:
+    ratings, summary, caveats = fitted.ratings, fitted.ratings.summary, fitted.method.caveats
     survey = ratings.engine.total(_survey, ratings.rater_ids, others_table(summary), summary.mean)
-    one_time = f"{survey.one_time:,} of {count(summary.n_raters, 'rater')} rated only once"
-    if survey.one_time and method in _LONE_RATING:
-        yield (
-            f"{one_time}. The {method} method {_LONE_RATING[method]}. "
-            "Use calibrated, or leave them out with --min-rater-ratings (min_rater_ratings= in Python)."
+    yield from _one_time_raters(fitted, survey.n_one_time)
+    if survey.constant.n_ratings >= NOTABLE_SHARE * summary.n_ratings:
+        yield Message(
+            "constant_raters",
+            "{raters} gave every item the same mark. {effect}",
+            raters=survey.constant.named,
+            effect=caveats.constant_rater,
         )
-    elif survey.one_time > summary.n_raters / 2:
-        yield f"{one_time}. One rating does not show a personal scale, so theirs can hardly be corrected."
-    if survey.constant.n_ratings >= MATTERS * summary.n_ratings:
-        yield f"{survey.constant} gave every item the same mark. {_CONSTANT.get(method, 'That ranks nothing.')}"
-    if survey.contrary.n_ratings >= MATTERS * summary.n_ratings:
-        yield (
-            f"{survey.contrary} ran against the rest, marking high what others marked low. "
-            "Check whether they read the scale the wrong way round."
+    if survey.contrary.n_ratings >= NOTABLE_SHARE * summary.n_ratings:
+        yield Message(
+            "contrary_raters",
+            "{raters} ran against the rest, marking high what others marked low. "
+            "Check whether they read the scale the wrong way round.",
+            raters=survey.contrary.named,
         )
-    if method in _LONE_RATING and _are_uneven(*survey.batches):
-        yield (
-            f"The batches are uneven: some raters saw better items than others did. The {method} method assumes that "
-            "each saw an average batch, so items from strong batches lose. The calibrated method allows for it."
+    if caveats.assumes_even_batches and _are_uneven(survey.batches):
+        yield Message(
+            "uneven_batches",
+            "The batches are uneven: some raters saw better items than others did. The {method} method assumes that "
+            "each saw an average batch, so items from strong batches lose. The {default} method allows for it.",
+            method=fitted.method.name,
+            default=DEFAULT_METHOD,
         )
-    if method == "p910":
-        heavy = ratings.engine.total(_overweight, ratings.rater_ids, scored.fit.rule, OVERWEIGHT / summary.variance)
+    if caveats.unbounded_weights:
+        heavy = ratings.engine.total(_overweight, ratings.rater_ids, fitted.fit.rule, OVERWEIGHT / summary.variance)
         if heavy.n_raters:
-            yield (
-                f"P.910 finds next to no noise in {heavy}, and gives them a weight of up to 1e8, so they alone decide "
-                "their items. That is the standard's value on sparse data. The calibrated method avoids it."
+            yield Message(
+                "unbounded_weights",
+                "The fit finds next to no noise in {raters}. {effect} The {default} method avoids it.",
+                raters=heavy.named,
+                effect=caveats.unbounded_weights,
+                default=DEFAULT_METHOD,
             )
 
 
+def _one_time_raters(fitted: Fitted, n_one_time: int) -> Iterator[Message]:
+    method, n_raters = fitted.method, fitted.ratings.summary.n_raters
+    number = f"{n_one_time:,} of {count(n_raters, 'rater')}"
+    if n_one_time and method.caveats.lone_rating:
+        yield Message(
+            "one_time_raters",
+            "{number} rated only once. The {method} method {effect}. "
+            "Use {default}, or leave them out with {--min-rater-ratings}.",
+            number=number,
+            method=method.name,
+            effect=method.caveats.lone_rating,
+            default=DEFAULT_METHOD,
+        )
+    elif n_one_time > n_raters / 2:
+        yield Message(
+            "one_time_raters",
+            "{number} rated only once. One rating does not show a personal scale, so theirs can hardly be corrected.",
+            number=number,
+        )
+
+
 def _survey(shard: Shard, rater_ids: pl.Series | None, table: Floats, centre: float) -> _Survey:
-    n, batch, batch_squares, correlation = against_others(shard, table)
-    # By Fisher's z, against a rater who agrees but slightly, so that chance on a short record names no one.
-    surprise = (np.arctanh(0.999 * correlation) - 0.2) * np.sqrt(np.maximum(n - 3, 0))
-    contrary = (n >= LONG_ENOUGH) & (correlation < -0.3) & (surprise < -3)
-    lead = n * (batch - centre)
-    sums = [(n > 0).sum(), n.sum(), lead.sum(), (lead * (batch - centre)).sum(), batch_squares.sum()]
+    n, batch_mean, batch_squares, correlation = against_others(shard, table)
+    # Fisher's z has the standard error 1 / sqrt(n - 3), so chance on a short record names no one.
+    surprise = (np.arctanh(0.999 * correlation) - SLIGHT_AGREEMENT) * np.sqrt(np.maximum(n - 3, 0))
+    is_contrary = (n >= FEWEST_RATINGS) & (correlation < CONTRARY_CORRELATION) & (surprise < -STANDARD_ERRORS)
+    lead = batch_mean - centre
     return _Survey(
         int((shard.n == 1).sum()),
-        Suspects.among(shard, rater_ids, ~shard.varies & (shard.n >= LONG_ENOUGH)),
-        Suspects.among(shard, rater_ids, contrary),
-        np.array(sums, np.float64),
+        RaterSet.among(shard, rater_ids, ~shard.varies & (shard.n >= FEWEST_RATINGS)),
+        RaterSet.among(shard, rater_ids, is_contrary),
+        _BatchSums(*(float(term.sum()) for term in (n > 0, n, n * lead, n * lead**2, batch_squares))),
     )
 
 
-def _are_uneven(n_raters: float, n: float, total: float, squares: float, within: float) -> bool:
-    """Whether batches differ by more than chance would deal, and by enough to matter."""
-    if not 1 < n_raters < n or within <= 0:
+def _are_uneven(sums: _BatchSums) -> bool:
+    """Say whether batches differ by more than chance would deal, and by enough to matter."""
+    if not 1 < sums.n_batches < sums.n or sums.within_squares <= 0:
         return False
-    between = squares - total**2 / n
-    by_chance = within * (n_raters - 1) / (n - n_raters)
-    is_real = between > by_chance * (1 + 3 * (2 / (n_raters - 1)) ** 0.5) ** 1.5
-    return bool(is_real and between - by_chance > UNEVEN * (between + within))
+    between, freedom = sums.between_squares - sums.total**2 / sums.n, sums.n_batches - 1
+    by_chance = sums.within_squares * freedom / (sums.n - sums.n_batches)
+    # The power allows for the long upper tail of a ratio of variances.
+    is_real = between > by_chance * (1 + STANDARD_ERRORS * (2 / freedom) ** 0.5) ** 1.5
+    return bool(is_real and between - by_chance > UNEVEN_SHARE * (between + sums.within_squares))
 
 
-def _overweight(shard: Shard, rater_ids: pl.Series | None, rule: Rule, limit: float) -> Suspects:
+def _overweight(shard: Shard, rater_ids: pl.Series | None, rule: Rule, limit: float) -> RaterSet:
     weight = rule(shard).weight
     assert weight is not None
-    return Suspects.among(shard, rater_ids, weight > limit)
+    return RaterSet.among(shard, rater_ids, weight > limit)

@@ -1,48 +1,71 @@
-"""The note on groups of raters who seem to mark on different scales, such as out of 5 and out of 100."""
+"""The note on raters who seem to mark on different scales, such as out of 5 and out of 100."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from commonscale.analysis.notes.suspects import Suspects
+from commonscale.analysis.notes.rater_sets import RaterSet
+from commonscale.core.messages import Message
 from commonscale.core.shard import Shard
 from commonscale.core.summary import Range
 from commonscale.methods import Fitted
 
 USUAL_TOPS = (1, 5, 10, 20)
+LOWEST_LARGE_TOP = 4  # below this, marks are too few to be on two scales
 FEWEST_RATINGS = 3
-MATTERS = 0.03  # as a share of all ratings
+NOTABLE_SHARE = 0.03  # of all ratings
+# Each is a multiple of the top of the smaller scale that is suspected.
+REACHED = 0.6  # some rater on that scale went this high
+BEYOND = 1.35  # a rater who went past this is on the larger scale
+WELL_BEYOND = 1.6  # some rater went past this
+FAR_BEYOND = 4  # one harsh rater can keep to the lower half of a scale, but hardly to so small a part of it
 
 
-def different_scales(scored: Fitted) -> Iterator[str]:
-    ratings, sign = scored.ratings, scored.options.sign
-    lowest, highest = ratings.summary.range.signed(sign)
-    if lowest < 0 or not (tops := [top for top in USUAL_TOPS if highest > max(1.6 * top, 4)]):
+class _Split(NamedTuple):
+    """The raters, split by whether their highest mark fits a smaller scale."""
+
+    small: RaterSet
+    large: RaterSet
+    n_between: int
+    used: Range
+    """It ends at the highest mark of the raters on the smaller scale."""
+
+
+def different_scales(fitted: Fitted) -> Iterator[Message]:
+    ratings = fitted.ratings
+    lowest, highest = ratings.summary.range.signed(ratings.sign)
+    if lowest < 0 or not (tops := [top for top in USUAL_TOPS if highest > max(WELL_BEYOND * top, LOWEST_LARGE_TOP)]):
         return
-    splits = ratings.engine.total(_splits, ratings.rater_ids, sign, tops)
+    splits = ratings.engine.total(_splits, ratings.rater_ids, ratings.sign, tops)
     for top, (small, large, n_between, used) in zip(tops, splits, strict=True):
-        fewest = min(small.n_raters, large.n_raters)
-        # One harsh rater can keep to the lower half of a scale, but hardly to its lowest fifth.
-        is_plain = fewest >= (1 if highest > 4 * top + 1 else 2) and n_between <= small.n_raters / 2
-        if is_plain and small.n_ratings >= MATTERS * ratings.summary.n_ratings and used.high > 0.6 * top:
-            yield (
-                f"The raters seem to use different scales: {small} gave no mark above {used.high:g}, while {large} "
-                f"went up to {highest:g}. If so, put all marks on one scale first, as the larger marks count for more."
+        raters_needed = 1 if highest > FAR_BEYOND * top + 1 else 2
+        is_plain = min(small.n_raters, large.n_raters) >= raters_needed and n_between <= small.n_raters / 2
+        if is_plain and small.n_ratings >= NOTABLE_SHARE * ratings.summary.n_ratings and used.high > REACHED * top:
+            yield Message(
+                "different_scales",
+                "The raters seem to use different scales: {small} gave no mark above {small_top:g}, while {large} went "
+                "up to {large_top:g}. If so, put all marks on one scale first, as the larger marks count for more.",
+                small=small.named,
+                small_top=used.high,
+                large=large.named,
+                large_top=highest,
             )
             return
 
 
-def _splits(
-    shard: Shard, rater_ids: pl.Series | None, sign: int, tops: list[int]
-) -> tuple[tuple[Suspects, Suspects, int, Range], ...]:
+def _splits(shard: Shard, rater_ids: pl.Series | None, sign: int, tops: list[int]) -> tuple[_Split, ...]:
     highest = sign * shard.mark[shard.first_mark[1:] - 1 if sign > 0 else shard.first_mark[:-1]]
-    telling = (shard.n >= FEWEST_RATINGS) & shard.varies
+    is_telling = (shard.n >= FEWEST_RATINGS) & shard.varies
 
-    def split(top: int) -> tuple[Suspects, Suspects, int, Range]:
-        small, large = telling & (highest <= top), telling & (highest > 1.35 * top)
-        used = Range(high=float(highest[small].max(initial=-np.inf)))
-        between = int((telling & ~small & ~large).sum())
-        return Suspects.among(shard, rater_ids, small), Suspects.among(shard, rater_ids, large), between, used
+    def split(top: int) -> _Split:
+        is_small, is_large = is_telling & (highest <= top), is_telling & (highest > BEYOND * top)
+        return _Split(
+            RaterSet.among(shard, rater_ids, is_small),
+            RaterSet.among(shard, rater_ids, is_large),
+            int((is_telling & ~is_small & ~is_large).sum()),
+            Range(high=float(highest[is_small].max(initial=-np.inf))),
+        )
 
     return tuple(map(split, tops))

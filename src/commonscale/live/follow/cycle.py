@@ -10,19 +10,16 @@ from commonscale.core.formatting import quoted
 from commonscale.live.follow.sieve import Sieve
 from commonscale.live.follow.site import SCHEMA, Log, Site
 from commonscale.live.store import ALWAYS_REFIT_BELOW, RatingStore
+from commonscale.methods import Method
+from commonscale.reading.options import ReadingOptions
 from commonscale.reading.parse.numbers import LARGEST
 from commonscale.reading.pipeline import read
-from commonscale.settings import Options
-
-# A smaller change, as a share of the largest score, is rounding or lies within the fit's tolerance.
-UNCHANGED = {"calibrated": 1e-7}
-ROUNDING = 1e-13
 
 
 class Cycle:
-    def __init__(self, site: Site, options: Options, sieve: Sieve, *, following: bool) -> None:
+    def __init__(self, site: Site, method: Method, options: ReadingOptions, sieve: Sieve, *, following: bool) -> None:
         self.site, self.options, self.sieve, self.following = site, options, sieve, following
-        self.store, self.written = RatingStore(options), pl.DataFrame(schema=SCHEMA)
+        self.store, self.written = RatingStore(method, options), pl.DataFrame(schema=SCHEMA)
         self.fit_seconds = 0.0
 
     def run(self, *, exactly: bool = False) -> None:
@@ -31,7 +28,7 @@ class Cycle:
         is_installed = self.check()
         log = site.read_log() if is_installed else Log([], is_truncated=True)
         if log.is_truncated or self.store.n_ratings < ALWAYS_REFIT_BELOW or not self._take_logged(log):
-            self.store, exactly = RatingStore(self.options), True
+            self.store, exactly = RatingStore(self.store.method, self.options), True
             self._take(self.sieve.whole(site.ratings(only_logged=False)), Counter())
         if exactly:
             self.written = site.scores()  # this also mends whatever others did to the table
@@ -71,14 +68,14 @@ class Cycle:
     def _take(self, rows: pl.DataFrame, changes: Counter[str]) -> None:
         records = dict.fromkeys(changes, b"")
         if len(rows):
-            options = Options(scale=(-LARGEST, LARGEST), lower_is_better=self.options.lower_is_better)
+            options = ReadingOptions(scale=(-LARGEST, LARGEST), lower_is_better=self.options.lower_is_better)
             records.update(self.store.records_in(read(rows, options, is_whole=False).groups[0]))
         for rater, record in records.items():
             self.store.put(rater, record, changes[rater] or 1)
 
     def _compared(self, scores: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The new rows where they differ, and the written rows where they do not."""
-        least = UNCHANGED.get(self.options.method, ROUNDING) * pl.col("score").abs().max()
+        least = self.store.method.reproducibility * pl.col("score").abs().max()
         pairs = [
             (pl.col(name), pl.col(f"{name}_old"), dtype.is_float()) for name, dtype in SCHEMA.items() if name != "item"
         ]

@@ -12,8 +12,9 @@ from commonscale.live.follow.postgres import Postgres
 from commonscale.live.follow.sieve import Sieve
 from commonscale.live.follow.site import Columns, Site, Taken
 from commonscale.live.follow.sqlite import SQLite
-from commonscale.live.store import check_options
-from commonscale.settings import Options
+from commonscale.live.store import require_incremental
+from commonscale.methods import Method
+from commonscale.reading.options import ReadingOptions
 
 POLL, CHECK_EVERY, LONGEST_RETRY = 0.03, 2.0, 5.0  # seconds
 # After a pause this long the scores are made exact. Where a fit takes long, the pause must be longer.
@@ -23,8 +24,9 @@ say = logging.getLogger("commonscale").warning
 
 
 class Follower:
-    def __init__(self, url: str, into: str, options: Options) -> None:
-        check_options(options)
+    def __init__(self, url: str, into: str, method: Method, options: ReadingOptions) -> None:
+        require_incremental(method)
+        self.method = method
         self.url, self.into, self.options, self.sieve = url, into, options, Sieve(options)
         self.database = Database.at(url)
         self.kind = SQLite if self.database.path else Postgres
@@ -83,7 +85,7 @@ class Follower:
             time.sleep(POLL)
 
     def _started(self, site: Site, *, following: bool) -> Cycle:
-        cycle = Cycle(site, self.options, self.sieve, following=following)
+        cycle = Cycle(site, self.method, self.options, self.sieve, following=following)
         if not site.has_target() and (not following or site.is_installed()):
             site.run(site.create_target())
         cycle.run()

@@ -11,15 +11,15 @@ from commonscale.core.errors import DataError
 from commonscale.core.factorise import Factoriser, Keyed
 from commonscale.core.formatting import count, quoted
 from commonscale.reading.clean.outliers import reach, usual_range
+from commonscale.reading.options import ReadingOptions
 from commonscale.reading.parse.coded import Part
 from commonscale.reading.parse.numbers import RatingParser
-from commonscale.settings import Options
 
 SHOWN, REMEMBERED = 5, 100_000
 
 
 class Sieve:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: ReadingOptions) -> None:
         self.scale, self.read_marks = options.scale, RatingParser.of(options, None)
         self.reported: set[tuple[object, ...]] = set()
 

@@ -13,8 +13,8 @@ from commonscale.core.errors import DataError, OptionError
 from commonscale.core.formatting import flag, printable, quoted
 from commonscale.database import Database
 from commonscale.reading.layout.columns import find_layout
+from commonscale.reading.options import ReadingOptions
 from commonscale.reading.sources.database import fetch, open_database
-from commonscale.settings import Options
 
 FORMAT = 1
 SCORE_COLUMNS = {"rank": int, "score": float, "n": int, "mean": float, "low": float, "high": float, "primitive": float}
@@ -33,7 +33,7 @@ class Columns(NamedTuple):
     rating: str
 
     @classmethod
-    def of(cls, url: str, options: Options) -> tuple["Columns", tuple[str, ...]]:
+    def of(cls, url: str, options: ReadingOptions) -> tuple["Columns", tuple[str, ...]]:
         with ExitStack() as resources:
             table = open_database(url, options, resources)
             layout = find_layout(table, options)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from commonscale.core.arrays import Floats
-from commonscale.methods.calibrated.settle import settle
+from commonscale.core.fixed_point import fixed_point
 
-STEEPEST = 1.3  # company is itself shrunk, so the true slope can pass 1
+STEEPEST = 1.3  # batch_mean is itself shrunk, so the true slope can pass 1
 
 
 class Shrunk(NamedTuple):
@@ -21,25 +21,25 @@ class Shrunk(NamedTuple):
 def shrink(average: Floats, precision: Floats, prior_variance: float, first_guess: float) -> Shrunk:
     """One step towards the prior that fits. `first_guess` of its variance counts as one more item."""
     variance = 1 / (precision + 1 / prior_variance)
-    known = precision * variance
-    centre = float((known * average).sum() / known.sum())
-    offset = known * (average - centre)
-    return Shrunk(centre, centre + offset, variance, float(((offset**2).sum() + first_guess) / (known.sum() + 1)))
+    reliability = precision * variance
+    centre = float((reliability * average).sum() / reliability.sum())
+    offset = reliability * (average - centre)
+    return Shrunk(centre, centre + offset, variance, float(((offset**2).sum() + first_guess) / (reliability.sum() + 1)))
 
 
 class Prior(NamedTuple):
-    """An item's quality is expected to be `intercept + slope * company`."""
+    """An item's quality is expected to be `intercept + slope * batch_mean`."""
 
     intercept: float
     slope: float
     variance: float
 
-    def mean(self, company: Floats) -> Floats:
-        return self.intercept + self.slope * company
+    def mean(self, batch_mean: Floats) -> Floats:
+        return self.intercept + self.slope * batch_mean
 
 
-def prior_by_company(
-    average: Floats, precision: Floats, company: Floats, prior_variance: float, first_guess: float, unevenness: float
+def prior_by_batch(
+    average: Floats, precision: Floats, batch_mean: Floats, prior_variance: float, first_guess: float, unevenness: float
 ) -> Prior:
     """What to expect of an item, given how good its raters' other items were.
 
@@ -50,11 +50,11 @@ def prior_by_company(
     def step(log_variance: Floats) -> tuple[Floats, Prior]:
         variance = first_guess * float(np.exp(log_variance[0]))
         weight = 1 / (variance + 1 / precision)
-        usual = float(np.average(company, weights=weight))
-        lead = company - usual
+        usual = float(np.average(batch_mean, weights=weight))
+        lead = batch_mean - usual
         slope = (weight * lead * (average - average.mean())).sum() / ((weight * lead**2).sum() + 1e-9)
         slope = unevenness * min(max(slope, 0), STEEPEST)
         shrunk = shrink(average - slope * lead, precision, variance, first_guess)
         return np.log([shrunk.prior_variance / first_guess]), Prior(shrunk.centre - slope * usual, slope, variance)
 
-    return settle(step, np.log([prior_variance / first_guess]), 1e-5)[0]
+    return fixed_point(step, np.log([prior_variance / first_guess]), 1e-5)[0]

@@ -9,17 +9,20 @@ from commonscale.core.arrays import Floats
 
 T = TypeVar("T")
 
-MEMORY = 12
+MEMORY = 12  # steps
 MAX_STEPS = 1000
-LONGEST_LEAP = 1.0
+LONGEST_EXTRAPOLATION = 1.0
 
 
-def settle(step: Callable[[Floats], tuple[Floats, T]], point: Floats, tolerance: float) -> tuple[T, bool]:
-    """The by-product of `step` near its fixed point, and whether that was reached. Entries should be of order 1."""
+def fixed_point(step: Callable[[Floats], tuple[Floats, T]], point: Floats, tolerance: float) -> tuple[T, bool]:
+    """Iterate `step`, which gives the next point and a by-product, until the point no longer moves.
+
+    Returns the last by-product, and whether the iteration converged. The point's entries should be of order 1.
+    """
     image_changes, residual_changes = np.zeros((2, MEMORY, len(point)))
     overlap = np.zeros((MEMORY, MEMORY))
     last: tuple[Floats, Floats] | None = None
-    remembered, calm, smallest, stalled = 0, 0, np.inf, 0
+    remembered, converged_steps, smallest, stalled = 0, 0, np.inf, 0
     for _ in range(MAX_STEPS):
         image, product = step(point)
         residual = image - point
@@ -27,21 +30,23 @@ def settle(step: Callable[[Floats], tuple[Floats, T]], point: Floats, tolerance:
         smallest, stalled = (size, 0) if size < smallest else (smallest, stalled + 1)
         if stalled > MEMORY:  # the history misleads: start it anew
             remembered, smallest, last = 0, np.inf, None
-        leap = np.zeros(len(point))
+        extrapolation = np.zeros(len(point))
         if last is not None:
             slot, used = remembered % MEMORY, min(remembered + 1, MEMORY)
             image_changes[slot], residual_changes[slot] = image - last[0], residual - last[1]
             overlap[slot, :used] = overlap[:used, slot] = _dots(residual_changes[:used], residual_changes[slot])
             blend = _least_squares(overlap[:used, :used], _dots(residual_changes[:used], residual))
-            leap = -np.einsum("k,ki->i", blend, image_changes[:used])
-            leap /= max(1.0, abs(leap).max() / LONGEST_LEAP)
+            extrapolation = -np.einsum("k,ki->i", blend, image_changes[:used])
+            extrapolation /= max(1.0, abs(extrapolation).max() / LONGEST_EXTRAPOLATION)
             remembered += 1
         last = image, residual
-        # The leap estimates the distance that is left, which a slow mode makes far larger than the residual.
-        calm = calm + 1 if max(abs(residual).max(), abs(residual + leap).max()) < tolerance else 0
-        if calm == 2:
+        # The extrapolation estimates the distance that is left, which a slow mode makes far larger than the residual.
+        converged_steps = (
+            converged_steps + 1 if max(abs(residual).max(), abs(residual + extrapolation).max()) < tolerance else 0
+        )
+        if converged_steps == 2:
             return product, True
-        point = image + leap
+        point = image + extrapolation
     return product, False
 
 
@@ -51,5 +56,5 @@ def _dots(rows: Floats, vector: Floats) -> Floats:
 
 
 def _least_squares(overlap: Floats, target: Floats) -> Floats:
-    """Damped, so that rounding in nearly equal steps is not blown up."""
+    """Solve the normal equations with damping, so that rounding in nearly equal steps is not blown up."""
     return np.asarray(np.linalg.solve(overlap + np.diag(1e-6 * overlap.diagonal() + 1e-24), target))

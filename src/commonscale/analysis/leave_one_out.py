@@ -13,23 +13,24 @@ FEWEST_SHARED = 3  # two points always lie on a line
 
 
 class AgainstOthers(NamedTuple):
-    """Per rater, over those of their items that someone else rated too."""
+    """Figures for each rater, over those of their items that someone else rated too."""
 
     n: Floats
-    batch: Floats
+    batch_mean: Floats
     """The mean of the others' averages."""
     batch_squares: Floats
     """The sum of squares around that."""
     correlation: Floats
-    """NaN where it is undefined."""
+    """The correlation of their ratings with the others' averages, or NaN where it is undefined."""
 
 
 def others_table(summary: Summary) -> Floats:
-    """Per item: its mean, and how far leaving out one rating moves that, for each unit that the rating is off."""
+    """Give each item's mean, and how far leaving out one rating moves that for each unit that the rating is off."""
     return np.column_stack([summary.item_mean, ratio(np.ones(len(summary.n)), summary.n - 1)])
 
 
 def against_others(shard: Shard, table: Floats) -> AgainstOthers:
+    """Compare each rater with the rest. `table` is the `others_table`."""
     sums = np.empty((6, len(shard.rater)))
     _add_moments(shard.item, shard.first_mark, shard.first_row, shard.mark, table, sums)
     n, own, other, own_squares, other_squares, products = sums
@@ -49,9 +50,9 @@ def _add_moments(item: Codes, first_mark: Ints, first_row: Ints, value: Floats, 
         for mark in range(first_mark[rater], first_mark[rater + 1]):
             given, shared, averages = value[mark], 0, 0.0
             for row in range(np.uint64(first_row[mark]), np.uint64(first_row[mark + 1])):
-                mean, lever = table[item[row], 0], table[item[row], 1]
-                if lever > 0:
-                    average = mean + lever * (mean - given) - lowest
+                mean, leverage = table[item[row], 0], table[item[row], 1]
+                if leverage > 0:
+                    average = mean + leverage * (mean - given) - lowest
                     shared += 1
                     averages += average
                     other_squares += average * average
