@@ -1,6 +1,7 @@
 """Live scores in a process."""
 
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -202,3 +203,21 @@ def test_threads_share_one(site):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda row: (live.rate(*row), live.score(row[1])), rows.iter_rows()))
     assert distances(live, site.head(12_600), "mean").max() < 1e-9
+
+
+def test_ids_are_the_same_by_the_rule_of_every_source():
+    live = Live(frame("Zoë,Café,1; Bo,Café,5"), method="mean")
+    live.rate(" Zoe\u0308", "Cafe\u0301 ", 3)
+    assert by_item(live.top()) == {"Café": 4}
+    assert live.result().explain("Cafe\u0301")["rater"].sort().to_list() == ["Bo", "Zoë"]
+
+
+@pytest.mark.parametrize(
+    "ids", [[date(2020, 1, 1), date(2020, 1, 2)], ["Cafe\u0301", " tea"], [0.5, 2.0], [b"a", b"b"]]
+)
+@pytest.mark.parametrize("from_a_frame", [False, True])
+def test_ids_come_back_as_they_were_first_given(ids, from_a_frame):
+    live = Live(pl.DataFrame({"rater": [1], "item": ids[:1], "rating": [2]}) if from_a_frame else None, method="mean")
+    live.rate(1, ids[0], 5)
+    live.rate(1, ids[1], 3)
+    assert live.top()["item"].to_list() == ids

@@ -130,7 +130,7 @@ class Result(Generic[FrameT]):
         >>> import commonscale
         >>> found = commonscale.score(commonscale.simulate("panel").ratings).agreement()
         >>> round(found.scale, 1)
-        0.9
+        0.8
         """
         with self._only.fitted.ratings.engine:
             return agreement(self._only.fitted)

@@ -10,26 +10,26 @@ Mask = NDArray[np.bool_]
 
 
 def starts_of(lengths: Ints) -> Ints:
-    """Where each run starts, followed by where the last one ends."""
+    """Give where each run starts, followed by where the last one ends."""
     starts = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=starts[1:])
     return starts
 
 
 def starts_of_equals(values: NDArray[np.generic]) -> Ints:
-    """The starts of the runs of equal values, followed by the end."""
+    """Give the starts of the runs of equal values, followed by the end."""
     changes = np.ones(len(values) + 1, bool)
     np.not_equal(values[1:], values[:-1], out=changes[1:-1])
     return np.flatnonzero(changes)
 
 
 def ranges(first: Ints, lengths: Ints) -> Ints:
-    """The positions in several runs, one run after another."""
+    """Give the positions in several runs, one run after another."""
     starts = starts_of(lengths)
     return np.repeat(first - starts[:-1], lengths) + np.arange(starts[-1])
 
 
 def ratio(above: Floats | Ints | Mask, below: Floats | Ints, otherwise: float = 0.0) -> Floats:
-    """A quotient, with `otherwise` where the divisor is not positive."""
+    """Divide, with `otherwise` where the divisor is not positive."""
     result: Floats = np.divide(above, below, out=np.full(len(above), otherwise), where=below > 0)
     return result

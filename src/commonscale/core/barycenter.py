@@ -66,7 +66,7 @@ class Jumps:
 
 
 def jumps(shard: Shard, sizes: Ints, weight: Floats | None = None) -> Jumps:
-    """A shard's part of the barycenter."""
+    """Give a shard's part of the barycenter. `sizes` are the distinct lengths of all raters' records."""
     jump = np.diff(shard.mark, prepend=0)
     jump[shard.first_mark[:-1]] = shard.mark[shard.first_mark[:-1]]
     if weight is not None:
@@ -86,11 +86,11 @@ class QuantileFunction:
     areas: Floats | None
     """The integral of `Q - Q(0)` up to each knot."""
     guide: Codes
-    """For evenly spaced shares, a piece at or before theirs: a search starts there."""
+    """For evenly spaced shares, a piece at or before theirs, from which a search can start."""
 
     @classmethod
     def barycenter(cls, jumps: Jumps, total_weight: float, method: str = "inverted_cdf") -> "QuantileFunction":
-        """`Q(p)` = the weighted mean over raters of `Q_u(p)`."""
+        """Build `Q(p)`, the weighted mean over raters of their own quantile functions `Q_u(p)`."""
         table, origins = jumps.table, starts_of(jumps.sizes)
         lowest = table[origins[:-1]].sum() / total_weight
         is_jump = table != 0
@@ -119,7 +119,7 @@ class QuantileFunction:
         return cls(method, knots, lowest + rise, slopes, areas, guide)
 
     def quantile(self, share: ArrayLike) -> Floats:
-        """`Q` at each share from 0 to 1."""
+        """Evaluate `Q` at each share from 0 to 1."""
         share = np.atleast_1d(np.asarray(share, np.float64))
         piece = self._piece(share)
         if self.slopes is None:
@@ -128,7 +128,7 @@ class QuantileFunction:
         return self.levels.take(piece) + climbed
 
     def transport(self, below: Ints, through: Ints, n: Ints | int) -> Floats:
-        """The consensus value of something that takes the sorted places `below + 1` to `through` of `n`."""
+        """Give the consensus value of something that takes the sorted places `below + 1` to `through` of `n`."""
         if self.method == "inverted_cdf":
             return self.quantile(through / n)
         if self.method == "averaged_inverted_cdf":
@@ -143,11 +143,12 @@ class QuantileFunction:
         return self.quantile(np.divide(place, span, out=np.full(len(place), 0.5), where=span > 0))
 
     def variance(self) -> float:
-        """The variance of a step function's values."""
+        """Give the variance of a step function's values."""
         widths = np.diff(self.knots)
         return float(widths @ (self.levels - widths @ self.levels) ** 2)
 
     def _mean_between(self, start: Floats, end: Floats) -> Floats:
+        """Give the mean of `Q` from each `start` to its `end`."""
         assert self.areas is not None
         last = self._piece(end)
         # A rater's marks follow each other, so most start in the piece where the one before ended.
@@ -161,6 +162,7 @@ class QuantileFunction:
         return mean
 
     def _piece(self, share: Floats) -> Ints:
+        """Find the piece of `Q` in which each share lies."""
         # Taking all starts at once lets the processor wait for many cache misses together.
         piece: Ints = self.guide.take((share * len(self.levels)).astype(np.int64)).astype(np.int64)
         _walk(share, self.knots, piece)
@@ -168,7 +170,7 @@ class QuantileFunction:
 
 
 def _running_sum(at: Floats, change: Floats) -> tuple[Floats, Floats]:
-    """The distinct positions from 0, followed by 1; and the sum of the changes up to and at each."""
+    """Give the distinct positions from 0, followed by 1, and the sum of the changes up to and at each."""
     at, change = np.append(0, at), np.append(0, change)
     order = np.argsort(at)
     at, ends = at.take(order), np.cumsum(change.take(order))

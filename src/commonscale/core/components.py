@@ -1,4 +1,4 @@
-"""Groups of items that are linked through shared raters, by union-find."""
+"""The connected components of the items, where sharing a rater connects two. They are found by union-find."""
 
 from dataclasses import dataclass
 
@@ -9,18 +9,22 @@ from commonscale.core.engine import Engine
 from commonscale.core.kernel import kernel
 from commonscale.core.shard import Shard
 
+_NO_ROOT = 0xFFFFFFFF
+
 
 def connected_components(engine: Engine[Shard]) -> Ints:
-    """Per item: the number of its group, from 0."""
+    """Give each item the number of its component, from 0."""
     root = engine.total(_forest).parent
     while not np.array_equal(root, above := root[root]):
         root = above
-    group: Ints = (np.cumsum(root == np.arange(len(root))) - 1)[root]
-    return group
+    component: Ints = (np.cumsum(root == np.arange(len(root))) - 1)[root]
+    return component
 
 
 @dataclass
 class _Forest:
+    """Each item's parent in a tree for each component. Adding two forests joins their trees."""
+
     parent: Codes
 
     def __add__(self, other: "_Forest") -> "_Forest":
@@ -38,9 +42,9 @@ def _forest(shard: Shard) -> _Forest:
 
 @kernel
 def _join(item: Codes, starts: Ints, parent: Codes) -> None:
-    """Join the items of each run. The lowest code of a group is its root."""
+    """Join the items of each run. The lowest code of a component is its root."""
     for run in range(len(starts) - 1):
-        root = np.uint32(0xFFFFFFFF)
+        root = np.uint32(_NO_ROOT)
         for row in range(np.uint64(starts[run]), np.uint64(starts[run + 1])):
             other = parent[item[row]]
             if other == root:
@@ -48,7 +52,7 @@ def _join(item: Codes, starts: Ints, parent: Codes) -> None:
             while parent[other] != other:
                 parent[other] = parent[parent[other]]
                 other = parent[other]
-            if root != 0xFFFFFFFF:
+            if root != _NO_ROOT:
                 parent[max(root, other)] = min(root, other)
             root = min(root, other)
             parent[item[row]] = root

@@ -7,7 +7,10 @@ from commonscale.core.kernel import kernel
 
 
 def sort_by_key(key: Codes, n_keys: int, payload: Codes | None = None) -> tuple[Codes, Ints]:
-    """The payload (by default the positions) in order of key, and where each key starts, followed by the end."""
+    """Give the payload in order of key, and where each key starts, followed by the end.
+
+    Without a payload, the positions are sorted.
+    """
     counts = np.zeros(n_keys, np.int64)
     _count(key, counts)
     starts = starts_of(counts)
@@ -17,7 +20,7 @@ def sort_by_key(key: Codes, n_keys: int, payload: Codes | None = None) -> tuple[
 
 
 def scatter(key: Codes, first_place: Ints, payload: Codes) -> Codes:
-    """The payload, with each key's entries from that key's place on. It uses up `first_place`."""
+    """Reorder the payload, so that each key's entries start at that key's place. This uses up `first_place`."""
     scattered = np.empty_like(payload)
     _scatter(key, first_place, payload, scattered)
     return scattered

@@ -16,12 +16,12 @@ class Engine(Protocol[S_co]):
     is_local: ClassVar[bool]
 
     def total(self, part: Callable[Concatenate[S_co, P], R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-        """The sum, by `add`, of what `part` returns for each shard."""
+        """Give the sum, by `add`, of what `part` returns for each shard."""
 
     def derive(
         self, make: Callable[Concatenate[S_co, P], R | None], /, *args: P.args, **kwargs: P.kwargs
     ) -> "Engine[R]":
-        """An engine that holds what `make` returns for each shard, without those for which it returns None."""
+        """Give an engine that holds what `make` returns for each shard, leaving out any None."""
 
     def __enter__(self) -> Self:
         """Keep the shards at hand for several passes, if it takes anything to do so."""
@@ -29,7 +29,7 @@ class Engine(Protocol[S_co]):
     def __exit__(self, *error: object) -> None: ...
 
     def table(self, rows: Callable[Concatenate[S_co, P], pl.DataFrame], /, *args: P.args, **kwargs: P.kwargs) -> Any:
-        """What `rows` returns for each shard, as one table that stays where the shards live."""
+        """Stack what `rows` returns for each shard into one table that stays where the shards live."""
 
 
 def add(total: Any, part: Any) -> Any:

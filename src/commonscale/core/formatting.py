@@ -13,21 +13,23 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def printable(text: object) -> str:
-    """Text that cannot steer a terminal: such characters are spelled out."""
+    """Spell out the characters that could steer a terminal."""
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
 
 
 def quoted(value: object) -> str:
+    """Put a value in quotes, printable and cut to a length that fits a message."""
     text = str(value)
     return f"'{printable(text if len(text) <= 60 else text[:57] + '...')}'"
 
 
 def count(n: float, noun: str, plural: str | None = None) -> str:
+    """Give a number with its noun, such as "1 rater" or "1,200 raters"."""
     return f"{int(n):,} {noun if n == 1 else plural or noun + 's'}"
 
 
 def listing(values: Iterable[object], total: int | None = None, *, most: int = 5, last: str = "and") -> str:
-    """`'a', 'b' and 3 more`. Give `total` if `values` are only the first."""
+    """List values as in "'a', 'b' and 3 more". Give `total` if `values` are only the first."""
     values = list(values) if total is None else list(islice(values, most))
     names = [quoted(value) for value in values[:most]]
     if rest := (total or len(values)) - len(names):
@@ -41,6 +43,6 @@ def flag(name: str, example: str = "") -> str:
 
 
 def decimals_for(marks: Floats) -> int:
-    """Two, or more on a scale of small numbers."""
+    """Say how many decimals to show: two, or more on a scale of small numbers."""
     largest = float(abs(marks[np.isfinite(marks)]).max(initial=0))
     return int(np.clip(np.ceil(2.3 - np.log10(largest or 1)), 2, 12))

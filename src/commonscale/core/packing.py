@@ -17,6 +17,8 @@ Places = NDArray[np.int32]
 
 
 class Rows(NamedTuple):
+    """Ratings as three columns, with codes for the ids."""
+
     rater: Codes
     item: Codes
     rating: Floats
@@ -28,11 +30,12 @@ class Rows(NamedTuple):
         return bool((self.rater[1:] >= self.rater[:-1]).all())
 
     def flat(self) -> "Rows":
+        """Give the same rows with a rater for each, and no runs."""
         return self if self.lengths is None else Rows(np.repeat(self.rater, self.lengths), self.item, self.rating)
 
 
 def pack(rows: Rows, n_items: int, duplicates: str | None) -> tuple[Shard, Codes]:
-    """The shard, and a (rater, item) line for each row that repeated a pair. `duplicates=None` merges nothing."""
+    """Give the shard, and the rater and item of each row that repeated a pair. `duplicates=None` merges nothing."""
     rater, starts, item, rating = _by_rater(rows)
     repeated = np.empty((0, 2), np.uint32)
     if duplicates and len(repeats := _find_repeats(item, starts, n_items)):
@@ -44,7 +47,7 @@ def pack(rows: Rows, n_items: int, duplicates: str | None) -> tuple[Shard, Codes
 
 
 def _by_rater(rows: Rows) -> tuple[Codes, Ints, Codes, Floats]:
-    """The raters, where each one's rows start, and the rows' items and ratings. Both may have come in narrow types."""
+    """Give the raters, where each one's rows start, and the rows' items and ratings in their full types."""
     if rows.is_in_order:
         runs = starts_of_equals(rows.rater)
         starts = runs if rows.lengths is None else starts_of(rows.lengths)[runs]
@@ -80,7 +83,7 @@ def _list_repeats(item: Codes, starts: Ints, first_seen: Places, repeats: Codes)
 
 
 def _merge(rating: Floats, later: Codes, first: Codes, duplicates: str) -> Floats:
-    """The ratings, with the first row of each repeated pair standing for all of them."""
+    """Make the first row of each repeated pair stand for all of them."""
     pairs, last, pair = np.unique(first[::-1], return_index=True, return_inverse=True)
     later = later[::-1]
     if duplicates == "last":
@@ -91,7 +94,10 @@ def _merge(rating: Floats, later: Codes, first: Codes, duplicates: str) -> Float
 
 
 def _by_mark(starts: Ints, item: Codes, rating: Floats) -> tuple[Ints, Floats, Ints, Codes]:
-    """Sorts each rater's distinct values, not their rows, and then deals the items out to them."""
+    """Give a shard's `first_mark`, `mark`, `first_row` and `item`.
+
+    This sorts each rater's distinct values, which are far fewer than their rows, and then scatters the items to them.
+    """
     slots = np.full(4 * int(np.diff(starts).max()), -1, np.int32)
     found, uses, first_found = np.empty(len(rating)), np.empty(len(rating), np.int64), np.zeros(len(starts), np.int64)
     found_of_row = np.empty(len(rating), np.uint32)

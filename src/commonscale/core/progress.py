@@ -7,10 +7,11 @@ from typing import TypeVar
 T = TypeVar("T")
 
 listener: ContextVar[Callable[[str, int, int | None], None] | None] = ContextVar("listener", default=None)
-"""Is told what is being done, how many of its steps are, and how many there are if that is known."""
+"""The listener is told what is being done, how many of its steps are, and how many there are if that is known."""
 
 
 def track(steps: Iterable[T], label: str) -> Iterator[T]:
+    """Pass the steps through, and tell the listener of each one that is done."""
     tell = listener.get() or (lambda *_: None)
     total = len(steps) if isinstance(steps, Sized) else None
     tell(label, 0, total)

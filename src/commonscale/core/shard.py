@@ -22,64 +22,66 @@ class Shard:
     """
 
     rater: Any
-    """Per rater: their code, or a series of the ids themselves where no one process could list all raters."""
+    """Each rater's code, or a series of the ids themselves where no one process could list all raters."""
     first_mark: Ints
-    """Per rater, and one more: where their marks start."""
+    """Where each rater's marks start, followed by where the last one's end."""
     mark: Floats
-    """Per mark: its value."""
+    """Each mark's value."""
     first_row: Ints
-    """Per mark, and one more: where its ratings start."""
+    """Where each mark's ratings start, followed by where the last one's end."""
     item: Codes
-    """Per rating: the code of its item."""
+    """The code of each rating's item."""
     n_items: int
     """The length of a vector over items."""
 
     @property
     def rater_rows(self) -> Ints:
-        """Per rater, and one more: where their ratings start."""
+        """Where each rater's ratings start, followed by where the last one's end."""
         return self.first_row[self.first_mark]
 
     @cached_property
     def n(self) -> Ints:
-        """Per rater: the number of ratings."""
+        """Each rater's number of ratings."""
         return np.diff(self.rater_rows)
 
     @property
     def uses(self) -> Ints:
-        """Per mark: the number of ratings."""
+        """Each mark's number of ratings."""
         return np.diff(self.first_row)
 
     @property
     def varies(self) -> NDArray[np.bool_]:
-        """Per rater: whether they used more than one mark."""
+        """Whether each rater used more than one mark."""
         return np.diff(self.first_mark) > 1
 
     def rater_names(self, rater_ids: pl.Series | None) -> pl.Series:
-        """Per rater: their id, or null where the data names none."""
+        """Give each rater's id, or null where the data names none."""
         if rater_ids is None:
             return pl.Series(dtype=pl.String).extend_constant(None, len(self.rater))
         return self.rater if isinstance(self.rater, pl.Series) else rater_ids.gather(self.rater)
 
     def per_mark(self, per_rater: NDArray[T]) -> NDArray[T]:
+        """Repeat each rater's value for each of their marks."""
         return np.repeat(per_rater, np.diff(self.first_mark))
 
     def per_row(self, per_mark: NDArray[T]) -> NDArray[T]:
+        """Repeat each mark's value for each of its ratings."""
         return np.repeat(per_mark, self.uses)
 
     def places(self) -> tuple[Ints, Ints, Ints]:
-        """Per mark: how many of its rater's ratings are lower, how many are not higher, and how many there are."""
+        """For each mark, count its rater's ratings that are lower, those that are not higher, and all of them."""
         origin = self.per_mark(self.rater_rows[:-1])
         return self.first_row[:-1] - origin, self.first_row[1:] - origin, self.per_mark(self.n)
 
     def rater_mean(self, per_mark: Floats) -> Floats:
-        """Per rater: the mean of a value over their ratings."""
+        """Average a value of the marks over each rater's ratings."""
         mean: Floats = np.add.reduceat(per_mark * self.uses, self.first_mark[:-1]) / self.n
         return mean
 
     def centred(self, per_mark: Floats) -> Floats:
-        """Per mark: how far a value is from its rater's mean of it."""
+        """Subtract from a value of the marks its rater's mean of it."""
         return per_mark - self.per_mark(self.rater_mean(per_mark))
 
     def spread(self, per_mark: Floats | None = None) -> Floats:
-        """Per rater: the population standard deviation of a value or their ratings, exactly 0 if they are constant."""
+        """Give each rater's population standard deviation of a value, or of their ratings. A constant rater has 0."""
         return np.sqrt(self.rater_mean(self.centred(self.mark if per_mark is None else per_mark) ** 2)) * self.varies

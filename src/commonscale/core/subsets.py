@@ -11,7 +11,7 @@ from commonscale.core.shard import Shard
 
 
 def take_raters(shard: Shard, index: Ints) -> Shard | None:
-    """The raters at these positions, each as often as they are named."""
+    """Keep the raters at these positions, each as often as they are named. No raters give None."""
     if not len(index):
         return None
     n_marks = np.diff(shard.first_mark)[index]
@@ -22,7 +22,7 @@ def take_raters(shard: Shard, index: Ints) -> Shard | None:
 
 
 def keep_items(shard: Shard, keep: Mask) -> Shard | None:
-    """The ratings of these items, under the same codes."""
+    """Keep the ratings of these items, under the same codes. No ratings give None."""
     kept = keep.take(shard.item)
     uses = np.diff(starts_of(kept.astype(np.int64))[shard.first_row])
     used = uses > 0
@@ -38,7 +38,7 @@ def item_counts(engine: Engine[Shard]) -> Floats:
 
 
 def without_unrated(shards: Engine[Shard]) -> tuple[Engine[Shard], Ints]:
-    """The shards with only the rated items coded, and those items' former codes. Some rating must be left."""
+    """Code only the rated items, and give the new shards and those items' former codes. A rating must be left."""
     rated = item_counts(shards) > 0
     if not rated.all():
         shards = shards.derive(_recode, (np.cumsum(rated) - 1).astype(np.uint32), int(rated.sum()))

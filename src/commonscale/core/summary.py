@@ -13,7 +13,7 @@ from commonscale.core.shard import Shard
 
 @dataclass(frozen=True)
 class Range:
-    """The lowest and the highest of some values. A sum of extents covers both."""
+    """The lowest and the highest of some values. A sum of ranges covers both."""
 
     low: float = inf
     high: float = -inf
@@ -26,19 +26,21 @@ class Range:
         return self.high - self.low
 
     def signed(self, sign: int) -> tuple[float, float]:
-        """The lower and the higher end, once all values are multiplied by `sign`."""
+        """Give the lower and the higher end, once all values are multiplied by `sign`."""
         low, high = sorted(sign * end + 0.0 for end in (self.low, self.high))  # adding 0 turns -0.0 into 0.0
         return low, high
 
 
 @dataclass(frozen=True)
 class Summary:
+    """What one pass over the ratings shows, before any method is fitted."""
+
     n: Floats
-    """Per item: the number of ratings."""
+    """Each item's number of ratings."""
     item_mean: Floats
     n_ratings: int
     n_raters: int
-    """0 where the data names none."""
+    """This is 0 where the data names no raters."""
     sizes: Ints
     """The distinct numbers of ratings that raters have."""
     range: Range
@@ -47,19 +49,21 @@ class Summary:
 
     @classmethod
     def of(cls, engine: Engine[Shard], *, has_raters: bool) -> "Summary":
-        sums, n_raters, sizes, extent, moments = engine.total(_count)
+        sums, n_raters, sizes, given, moments = engine.total(_count)
         n, total = sums.T.copy()
-        mean, variance = moments.mean, moments.squares / moments.n if extent.width else 0.0
-        item_mean = np.clip(total / n, extent.low, extent.high)
-        return cls(n, item_mean, int(n.sum()), n_raters * has_raters, np.array(sorted(sizes)), extent, mean, variance)
+        mean, variance = moments.mean, moments.squares / moments.n if given.width else 0.0
+        item_mean = np.clip(total / n, given.low, given.high)
+        return cls(n, item_mean, int(n.sum()), n_raters * has_raters, np.array(sorted(sizes)), given, mean, variance)
 
 
 @dataclass(frozen=True)
 class _Moments:
+    """The count, mean and sum of squares of some ratings. Two are added by the formula of Chan, Golub and LeVeque."""
+
     n: int
     mean: float
     squares: float
-    """Around the mean, which keeps them exact where the ratings are far from 0."""
+    """They are taken around the mean, which keeps them exact where the ratings are far from 0."""
 
     def __add__(self, other: "_Moments") -> "_Moments":
         n, gap = self.n + other.n, other.mean - self.mean

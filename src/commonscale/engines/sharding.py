@@ -1,4 +1,4 @@
-"""Deals batches of rows, in any order, into shards of whole raters."""
+"""Partitions chunks of rows, in any order, into shards of whole raters."""
 
 from functools import partial
 
@@ -12,31 +12,31 @@ from commonscale.engines.threads import Threads, drained, in_parallel
 
 # Small enough to stay in the processor's cache, and large enough to hide the cost of each call.
 SHARD_ROWS = 1 << 19
-MOST_DEALS = 128  # each deal leaves a piece for each shard
-_SAMPLED = 16
+MOST_PARTITIONINGS = 128  # each one leaves a piece for each shard
+_SAMPLED = 16  # one row in so many is counted to plan the shards
 
 
 def into_shards(
-    batches: list[Rows], n_raters: int, n_items: int, duplicates: str | None
+    chunks: list[Rows], n_raters: int, n_items: int, duplicates: str | None
 ) -> tuple[Threads[Shard], Codes]:
-    """The engine, and a (rater, item) line for each merged row. It empties `batches`, to free them as it goes."""
-    shard_of_rater = _plan(batches, n_raters, max(SHARD_ROWS, 2 * n_items))  # vectors over items must not outweigh it
-    step = -(-len(batches) // MOST_DEALS)
-    stacks = [batches[start : start + step] for start in range(0, len(batches), step)]
-    batches.clear()
+    """Give the shards, and the rater and item of each merged row. This empties `chunks`, to free them as it goes."""
+    shard_of_rater = _plan(chunks, n_raters, max(SHARD_ROWS, 2 * n_items))  # vectors over items must not outweigh it
+    step = -(-len(chunks) // MOST_PARTITIONINGS)
+    stacks = [chunks[start : start + step] for start in range(0, len(chunks), step)]
+    chunks.clear()
     pieces: dict[int, list[Rows]] = {}
-    for dealt in in_parallel(partial(_deal, shard_of_rater=shard_of_rater), drained(stacks)):
-        for number, piece in dealt:
+    for partitioned in in_parallel(partial(_partition, shard_of_rater=shard_of_rater), drained(stacks)):
+        for number, piece in partitioned:
             pieces.setdefault(number, []).append(piece)
-    hands = (pieces.pop(number) for number in sorted(pieces))
-    shards, repeats = zip(*in_parallel(lambda hand: pack(_joined(hand), n_items, duplicates), hands), strict=True)
+    by_shard = (pieces.pop(number) for number in sorted(pieces))
+    shards, repeats = zip(*in_parallel(lambda own: pack(_joined(own), n_items, duplicates), by_shard), strict=True)
     return Threads(shards), np.concatenate(repeats)
 
 
-def _plan(batches: list[Rows], n_raters: int, size: int) -> Codes:
-    """Each rater's shard. A sample of the rows is enough to make the shards about equal."""
+def _plan(chunks: list[Rows], n_raters: int, size: int) -> Codes:
+    """Choose each rater's shard. A sample of the rows is enough to make the shards about equal."""
     per_rater = np.zeros(n_raters, np.int64)
-    for rows in batches:
+    for rows in chunks:
         if rows.lengths is None:
             np.add.at(per_rater, rows.rater[::_SAMPLED], _SAMPLED)
         else:
@@ -52,7 +52,8 @@ def _joined(pieces: list[Rows]) -> Rows:
     return Rows(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
-def _deal(stack: list[Rows], shard_of_rater: Codes) -> list[tuple[int, Rows]]:
+def _partition(stack: list[Rows], shard_of_rater: Codes) -> list[tuple[int, Rows]]:
+    """Split some chunks into pieces, each with the number of its shard."""
     n_shards = int(shard_of_rater[-1]) + 1
     if n_shards == 1:
         return [(0, rows) for rows in stack]

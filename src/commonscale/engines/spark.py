@@ -25,17 +25,19 @@ def deserialised(batches: Iterable[pa.RecordBatch]) -> Iterator[Any]:
 
 
 def serialised(payloads: Iterable[tuple[int, Any]]) -> pa.RecordBatch:
-    """Keys and objects as rows of `SCHEMA`."""
+    """Pickle objects, with their keys, into rows of `SCHEMA`."""
     keys, objects = zip(*payloads, strict=True)
     columns = pa.array(keys, pa.int32()), pa.array([pickle.dumps(each, 5) for each in objects], pa.binary())
     return pa.record_batch(list(columns), ["key", "payload"])
 
 
 class Cluster(Generic[S]):
+    """The `Engine` for shards on Spark. They stay cached while it is used as a context manager."""
+
     is_local: ClassVar[bool] = False
 
     def __init__(self, frame: Any, n_partitions: int, unpack: Unpack = iter, sample: Any = None) -> None:
-        """`unpack` turns a partition's payload into shards, in each pass. A made-up `sample` shows a table's columns."""
+        """`unpack` turns a partition's objects into shards in each pass. A made-up `sample` shows a table's columns."""
         self.frame, self.n_partitions, self.unpack, self.sample = frame, n_partitions, unpack, sample
         self._users = 0
 
@@ -83,11 +85,12 @@ class Cluster(Generic[S]):
 
 
 def reserialised(make: Unpack, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Replace a partition's objects by what `make` gives for them."""
     return (serialised([(0, made)]) for made in make(deserialised(batches)) if made is not None)
 
 
 def as_arrow(frame: pl.DataFrame) -> pa.Table:
-    """In types that Spark has."""
+    """Convert a frame to Arrow, in types that Spark has."""
     return frame.with_columns(pl.col(pl.UInt32).cast(pl.Int64)).to_arrow(compat_level=pl.CompatLevel.oldest())
 
 

@@ -21,7 +21,7 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 
 
 def in_parallel(work: Callable[[S], R], tasks: Iterable[S], ahead: int = 2 * CORES) -> Iterator[R]:
-    """Like `map`: lazy and in order, so that memory stays bounded and sums repeat exactly."""
+    """Map over the tasks in threads, lazily and in order, so that memory stays bounded and sums repeat exactly."""
     tasks = iter(tasks)
     first = list(islice(tasks, 2))
     if len(first) < 2:
@@ -47,6 +47,8 @@ def drained(values: list[S]) -> Iterator[S]:
 
 
 class Threads(Generic[S]):
+    """The `Engine` for shards in this process."""
+
     is_local: ClassVar[bool] = True
 
     def __init__(self, shards: Iterable[S | None]) -> None:
