@@ -33,8 +33,9 @@ def cache_bytecode():
 
 
 cache_bytecode()
-# Idle BLAS threads spin, on cores that the other workers need.
+# These libraries' idle threads spin, on cores that the other workers need. commonscale's own threads are unaffected.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("POLARS_MAX_THREADS", "1")
 os.environ.setdefault("JAVA_TOOL_OPTIONS", " ".join(JAVA_OPTIONS))
 
 
