@@ -4,7 +4,7 @@ import pickle
 
 import pytest
 import xlsxwriter
-from helpers import frame
+from helpers import frame, run
 
 import commonscale
 from commonscale import DataError
@@ -12,7 +12,7 @@ from commonscale.core.messages import anonymised, for_command
 
 
 def note_of(kind, source, **options):
-    (note,) = (note for note in commonscale.score(source, **options).notes if getattr(note, "kind", None) == kind)
+    (note,) = (note for note in commonscale.score(source, **options).notes if note.kind == kind)
     return note
 
 
@@ -69,3 +69,10 @@ def test_an_option_is_a_keyword_or_a_flag(file, text, options, keyword, flag):
     message = pickle.loads(pickle.dumps(caught.value)).message
     assert (keyword in message, flag in message) == (True, False)
     assert (keyword in for_command(message), flag in for_command(message)) == (False, True)
+
+
+def test_the_command_words_options_as_flags(file):
+    refused = run("score", file("rater,item,rating\nj,A,11\n"), "--scale", 1, 10)
+    assert "widen --scale, or if it means 'not rated' give --missing." in refused.stderr
+    noted = run("score", file("item,rating,who\nA,1,x\n"), "--method", "mean")
+    assert "If 'who' says who rated, name it with --rater." in noted.stderr

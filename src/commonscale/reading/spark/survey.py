@@ -76,11 +76,8 @@ def _extreme_raters(shard: Shard) -> list[Floats]:
     starts, raters = shard.rater_rows, []
     for rater in _extremes(shard.mark[shard.first_mark[:-1]], shard.mark[shard.first_mark[1:] - 1]):
         rows = range(starts[rater], starts[rater + 1])
-        raters.append(
-            shard.mark[
-                np.searchsorted(shard.first_row, sorted({*rows[:RATINGS_KEPT], *rows[-RATINGS_KEPT:]}), "right") - 1
-            ]
-        )
+        ends = sorted({*rows[:RATINGS_KEPT], *rows[-RATINGS_KEPT:]})  # a rater's rows are in order of rating
+        raters.append(shard.mark[np.searchsorted(shard.first_row, ends, "right") - 1])
     return raters
 
 

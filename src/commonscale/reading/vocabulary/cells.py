@@ -7,7 +7,7 @@ BLANKS = ["", "nan", "na", "n/a", "#n/a", "null", "none", "\\n", "-", "\u2013", 
 
 
 def is_number(cell: str) -> bool:
-    """Say whether a cell holds a finite number, with either decimal mark."""
+    """Say whether a cell holds a finite number, with either decimal separator."""
     try:
         return bool(np.isfinite(as_number(cell))) and "_" not in cell
     except ValueError:
