@@ -15,6 +15,7 @@ import pytest
 from helpers import COMMAND, by_item, run
 
 import commonscale
+from commonscale.core.ids import key_of
 from commonscale.database import Database
 
 SMALL = "(1, 1, 7), (1, 2, 5), (2, 1, 6), (2, 3, 9), (3, 2, 4), (3, 3, 8)"
@@ -180,6 +181,49 @@ def test_odd_names_and_the_printed_sql(site):
     site.sql(f"INSERT INTO {quoted[0]} VALUES ('j', '007', 3), ('j', '7', 4), ('k', 'O''Neil', 5)")
     expected = [("O'Neil", 5), ("7", 4), ("007", 3)]
     site.eventually(lambda: site.sql(f"SELECT item, score FROM {quoted[2]} ORDER BY rank") == expected)
+
+
+@pytest.mark.parametrize("size", ["small", "large"])
+def test_spellings_of_one_id_share_their_ratings_and_their_score(site, size):
+    site.sql("DROP TABLE reviews")
+    site.sql("CREATE TABLE reviews (user_id text, movie_id text, stars real)")
+    site.fill() if size == "large" else site.sql(f"{INSERT} {SMALL}")
+    cafe, decomposed = "Caf\xe9", "Cafe\u0301"
+    site.sql(f"{INSERT} ('Zo\xeb', '{cafe}', 9), ('Zoe\u0308', '1', 2), ('2', '{decomposed}', 4), (' ', '1', 5)")
+    site.command("--install")
+    site.start()
+
+    def is_a_batch_fit():
+        items = commonscale.score(site.url, table="reviews").items
+        expected = {key_of(item): (score, n) for item, score, n in items.select("item", "score", "n").rows()}
+        spellings = {item for (item,) in site.sql("SELECT movie_id FROM reviews")}
+        rows = site.sql("SELECT item, score, n FROM item_scores")
+        return {item for item, *_ in rows} == spellings and all(
+            (score, n) == pytest.approx(expected[key_of(item)], abs=1e-5) for item, score, n in rows
+        )
+
+    assert is_a_batch_fit()
+    for statement in (
+        "UPDATE reviews SET stars = 7 WHERE user_id = 'Zoe\u0308'",
+        f"{INSERT} ('Zo\xeb', ' {cafe}', 3)",
+        f"{INSERT} (' 3', 'O''Neil ', 6)",
+        f"DELETE FROM reviews WHERE movie_id = '{cafe}'",
+        f"UPDATE reviews SET movie_id = '{cafe}' WHERE movie_id = '{decomposed}'",
+        "DELETE FROM reviews WHERE user_id = 'Zo\xeb'",
+    ):
+        site.sql(statement)
+        site.eventually(is_a_batch_fit)
+
+
+@only_sqlite
+@pytest.mark.parametrize("declared", ["", "integer", "real", "text"])
+def test_a_number_and_its_text_are_one_id(site, declared):
+    site.sql(f"CREATE TABLE loose (rater {declared}, item {declared}, rating)")
+    site.sql("INSERT INTO loose VALUES (1, 7, 2), ('1', '7', 4), (2, '7\xa0', 6), (2, 1.5, 1), (3, '1.5', 3)")
+    site.names[1] = "loose"
+    site.command("--once", "--method", "mean")
+    joined = site.sql("SELECT score, n FROM loose JOIN item_scores USING (item) ORDER BY loose.rowid")
+    assert joined == [(4.5, 2)] * 3 + [(2, 2)] * 2
 
 
 @only_sqlite

@@ -1,108 +1,123 @@
 """The follower's life: install, follow through lost connections, uninstall."""
 
-import logging
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from commonscale.core.formatting import count, quoted
+from commonscale.core.formatting import count
+from commonscale.core.messages import Message, Quoted
 from commonscale.database import Database
-from commonscale.live.follow.cycle import Cycle
-from commonscale.live.follow.postgres import Postgres
-from commonscale.live.follow.sieve import Sieve
-from commonscale.live.follow.site import Columns, Site, Taken
-from commonscale.live.follow.sqlite import SQLite
+from commonscale.live.follow.announce import announce
+from commonscale.live.follow.backend import Backend, TargetLocked
+from commonscale.live.follow.columns import Columns, find_columns
+from commonscale.live.follow.postgres import PostgresBackend
+from commonscale.live.follow.sqlite import SQLiteBackend
+from commonscale.live.follow.synchroniser import Synchroniser
+from commonscale.live.follow.validator import RowValidator
 from commonscale.live.store import require_incremental
 from commonscale.methods import Method
 from commonscale.reading.options import ReadingOptions
 
-POLL, CHECK_EVERY, LONGEST_RETRY = 0.03, 2.0, 5.0  # seconds
-# After a pause this long the scores are made exact. Where a fit takes long, the pause must be longer.
+POLL_SECONDS = 0.03
+TRIGGER_CHECK_SECONDS = 2.0
+LONGEST_RETRY_SECONDS = 5.0
+# After a pause in the changes the scores are made exact. It must last so many seconds, and as long as so many fits.
 QUIET_SECONDS, QUIET_FITS = 0.5, 10
-
-say = logging.getLogger("commonscale").warning
 
 
 class Follower:
+    """Keeps the table `into` filled with the scores of the table of ratings that the options name."""
+
     def __init__(self, url: str, into: str, method: Method, options: ReadingOptions) -> None:
         require_incremental(method)
-        self.method = method
-        self.url, self.into, self.options, self.sieve = url, into, options, Sieve(options)
+        self.url, self.into, self.method, self.options = url, into, method, options
+        self.validator = RowValidator(options)  # it outlives each connection, so that no row is reported twice
         self.database = Database.at(url)
-        self.kind = SQLite if self.database.path else Postgres
-        self.columns = Columns("", "", "")
+        self.backend_type = SQLiteBackend if self.database.path else PostgresBackend
+        self.columns = Columns("", "", "")  # uninstalling needs none, and must work after they are gone
 
     def statements(self, *, uninstall: bool) -> list[str]:
+        """Give the SQL that would install or uninstall, and change nothing."""
         if not uninstall:
             self._find_columns()
-        with self.database.errors(), self._connected(claim=False) as site:
-            return site.uninstall_statements() if uninstall else site.install_statements()
+        with self.database.errors(), self._connected(read_only=True) as backend:
+            return backend.uninstall_statements() if uninstall else backend.install_statements()
 
     def uninstall(self) -> None:
-        with self.database.errors(), self._connected() as site:
-            site.run(site.uninstall_statements())
-        if isinstance(site, SQLite):
-            site.lock_path.unlink(missing_ok=True)
+        """Remove the triggers, their log and the table of scores."""
+        with self.database.errors(), self._connected() as backend:
+            backend.run(backend.uninstall_statements())
+        if isinstance(backend, SQLiteBackend):
+            backend.lock_path.unlink(missing_ok=True)
 
     def once(self, *, install: bool) -> None:
+        """Bring the scores up to date, after adding the triggers if that is asked for."""
         self._find_columns()
-        with self.database.errors(), self._connected() as site:
+        with self.database.errors(), self._connected() as backend:
             if install:
-                site.run(site.install_statements())
-            self._started(site, following=False)
+                backend.run(backend.install_statements())
+            self._first_round(backend, following=False)
 
     def follow(self) -> None:
-        """Until it is interrupted. After a lost connection it starts over, as it cannot know what was committed."""
+        """Follow until interrupted. After a lost connection this starts over, as it cannot know what was committed."""
         self._find_columns()
-        has_run, delay = False, POLL
+        has_run, delay = False, POLL_SECONDS
         with self.database.errors():
             while True:
                 try:
-                    with self._connected() as site:
-                        cycle = self._started(site, following=True)
-                        has_run, delay = True, POLL
-                        self._watch(cycle)
-                except (Taken, self.database.driver.Error) as error:
-                    if not has_run or not (isinstance(error, Taken) or self.kind.is_passing(error)):
+                    with self._connected() as backend:
+                        synchroniser = self._first_round(backend, following=True)
+                        has_run, delay = True, POLL_SECONDS
+                        self._poll(synchroniser)
+                except (TargetLocked, self.database.driver.Error) as error:
+                    # The lock may still be that of our own lost connection.
+                    if not has_run or not (isinstance(error, TargetLocked) or self.backend_type.is_transient(error)):
                         raise
-                    if delay == POLL:
-                        say(f"{self.database.describe(error)} Trying again.")
-                    time.sleep(delay := min(2 * delay, LONGEST_RETRY))
+                    if delay == POLL_SECONDS:
+                        announce(Message("reconnecting", "{error} Trying again.", error=self.database.describe(error)))
+                    time.sleep(delay := min(2 * delay, LONGEST_RETRY_SECONDS))
 
-    def _watch(self, cycle: Cycle) -> None:
+    def _poll(self, synchroniser: Synchroniser) -> None:
         changed_at = checked_at = time.monotonic()
         while True:
-            if cycle.site.has_changes():
-                cycle.run()
+            quiet_seconds = max(QUIET_SECONDS, QUIET_FITS * synchroniser.fit_seconds)
+            if synchroniser.backend.has_changes():
+                synchroniser.synchronise()
                 changed_at = time.monotonic()
-            elif cycle.store.n_changes and time.monotonic() - changed_at > max(
-                QUIET_SECONDS, QUIET_FITS * cycle.fit_seconds
-            ):
-                cycle.run(exactly=True)
-            elif time.monotonic() - checked_at > CHECK_EVERY:  # a migration may have dropped the triggers
-                cycle.check()
+            elif synchroniser.store.n_changes and time.monotonic() - changed_at > quiet_seconds:
+                synchroniser.synchronise(refit=True)
+            elif time.monotonic() - checked_at > TRIGGER_CHECK_SECONDS:  # a migration may have dropped the triggers
+                synchroniser.check_installation()
                 checked_at = time.monotonic()
-            time.sleep(POLL)
+            time.sleep(POLL_SECONDS)
 
-    def _started(self, site: Site, *, following: bool) -> Cycle:
-        cycle = Cycle(site, self.method, self.options, self.sieve, following=following)
-        if not site.has_target() and (not following or site.is_installed()):
-            site.run(site.create_target())
-        cycle.run()
-        held = f"{count(len(cycle.written), 'item')} from {count(cycle.store.n_ratings, 'rating')}"
-        say(f"{quoted(self.into)} holds the scores of {held}." + " Following." * following)
-        return cycle
+    def _first_round(self, backend: Backend, *, following: bool) -> Synchroniser:
+        synchroniser = Synchroniser(backend, self.method, self.options, self.validator, following=following)
+        if not backend.has_target() and (not following or backend.is_installed()):
+            backend.run(backend.target_statements())
+        synchroniser.synchronise()
+        announce(
+            Message(
+                "scores_written",
+                "{into} holds the scores of {items} from {ratings}.{next_step}",
+                into=Quoted(self.into),
+                items=count(len(synchroniser.store.item_codes), "item"),
+                ratings=count(synchroniser.store.n_ratings, "rating"),
+                next_step=" Following." if following else "",
+            )
+        )
+        return synchroniser
 
     def _find_columns(self) -> None:
-        self.columns, notes = Columns.of(self.url, self.options)
+        self.columns, notes = find_columns(self.url, self.options)
         for note in notes:
-            say(f"Note: {note}")
+            announce(Message(note.kind, "Note: {note}", note=note))
 
     @contextmanager
-    def _connected(self, *, claim: bool = True) -> Iterator[Site]:
-        with closing(self.database.connect(read_only=not claim)) as connection:
-            site = self.kind(self.database, connection, str(self.options.table), self.into, self.columns)
-            with closing(site):
-                if claim:
-                    site.claim()
-                yield site
+    def _connected(self, *, read_only: bool = False) -> Iterator[Backend]:
+        with closing(self.database.connect(read_only=read_only)) as connection:
+            backend = self.backend_type(self.database, connection, str(self.options.table), self.into, self.columns)
+            with closing(backend):
+                if not read_only:
+                    backend.lock()
+                yield backend

@@ -1,0 +1,34 @@
+"""Finds the three columns that a follower reads."""
+
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from commonscale.core.errors import OptionError
+from commonscale.core.messages import Message
+from commonscale.reading.layout.columns import find_layout
+from commonscale.reading.options import ReadingOptions
+from commonscale.reading.sources.database import open_database
+
+
+class Columns(NamedTuple):
+    """The names of the columns in the table of ratings."""
+
+    rater: str
+    item: str
+    rating: str
+
+
+def find_columns(url: str, options: ReadingOptions) -> tuple[Columns, tuple[Message, ...]]:
+    """Choose the columns as `score` would, and give the notes on that choice."""
+    with ExitStack() as resources:
+        table = open_database(url, options, resources)
+        layout = find_layout(table, options)
+    positions = [*layout.ids.get("rater", []), *layout.ids.get("item", []), *layout.marks]
+    if layout.across or "rater" not in layout.ids or len(positions) != len(Columns._fields):
+        raise OptionError(
+            "three_columns_needed",
+            "{source} needs one column each for the rater, the item and the rating. "
+            "Name them with {--rater}, {--item} and {--rating}.",
+            source=table.name,
+        )
+    return Columns(*(table.headers[at] for at in positions)), layout.notes
