@@ -177,6 +177,38 @@ def test_anonymous_leaves_no_name_in_the_file(file, tmp_path):
     assert re.findall("<tr><td>1<th>.*", texts[0]) == re.findall("<tr><td>1<th>.*", texts[1]) != []
 
 
+@pytest.mark.parametrize("options", [{}, {"method": "bayesian", "bootstrap": 20}])
+def test_anonymous_keeps_the_intervals_and_chances(options, tmp_path):
+    rows = []
+    for anonymous in (False, True):
+        commonscale.score(EXAMPLE, **options).report(tmp_path / "r.html", cut=3, anonymous=anonymous)
+        rows.append(re.findall(r"<tr.*<td>\d+<th>.*", (tmp_path / "r.html").read_text()))
+    assert rows[0] == rows[1]
+    assert len(rows[0]) == 12
+    assert " to " in rows[0][0]
+
+
+@pytest.mark.parametrize(
+    ("header", "flags"), [("team,Hilda,Gus,Noor,Mateo\n", []), ("", ["--columns", "team,Hilda,Gus,Noor,Mateo"])]
+)
+def test_anonymous_leaves_no_name_of_a_wide_table(file, tmp_path, header, flags):
+    path = file(header + "A,1,2,5,\nB,3,5,5,\nC,4,4,5,\nD,2,1,5,\nE,5,3,5,\n")
+    assert run("report", path, "--rows", "items", "--anonymous", "-o", tmp_path / "r.html", *flags).returncode == 0
+    assert not re.findall(r"\b(Hilda|Gus|Noor|Mateo)\b", (tmp_path / "r.html").read_text())
+
+
+def test_the_page_words_options_as_flags(tmp_path):
+    result = commonscale.score(EXAMPLE)
+    result.report(tmp_path / "r.html")
+    assert "min_item_ratings=" in result.agreement().notes[0]
+    assert "give --min-item-ratings." in (tmp_path / "r.html").read_text()
+
+
+def test_plain_averages_are_not_compared_with_themselves(tmp_path):
+    commonscale.score(EXAMPLE, method="mean").report(tmp_path / "r.html")
+    assert "Plain averages give" not in (tmp_path / "r.html").read_text()
+
+
 def test_the_stated_command_repeats_the_run(opened, tmp_path, file):
     path = file(EXAMPLE.read_text(), "my panel.csv")
     page = opened(commonscale.score(path, method="bayesian", prior_weight=2, scale=(1, 10), rating={"score": 1}), cut=4)

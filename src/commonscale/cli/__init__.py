@@ -5,14 +5,18 @@ import logging
 import os
 import sys
 import warnings
+from typing import NoReturn
 
 import click
 
 from commonscale import ConvergenceWarning, DataError, OptionError, __version__
 from commonscale.cli import evidence, following, pictures, ranking
 from commonscale.cli.progress import progress_bar
-from commonscale.cli.show import NoteHandler
-from commonscale.core.messages import for_command
+from commonscale.cli.show import StderrHandler
+from commonscale.core.messages import Message, for_command
+
+GC_THRESHOLD = 200_000  # loading Numba makes many objects, and no garbage
+ERROR_STATUS = 2  # as Click gives for a wrong flag
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -39,19 +43,23 @@ for command in (
 
 
 def main() -> None:
-    gc.set_threshold(200_000)  # loading Numba makes many objects, and no garbage
+    """Run the command, and turn the errors that users can cause into one line each."""
+    gc.set_threshold(GC_THRESHOLD)
     warnings.simplefilter("ignore", ConvergenceWarning)  # a note says so
-    logging.getLogger("commonscale").addHandler(NoteHandler())
+    logging.getLogger("commonscale").addHandler(StderrHandler())
     try:
         with progress_bar():
             commands(prog_name="commonscale")
-    except (DataError, OptionError, MemoryError) as error:
-        click.echo(
-            f"Error: {'there is not enough memory for this.' if isinstance(error, MemoryError) else for_command(error.message)}",
-            err=True,
-        )
-        sys.exit(2)
+    except (DataError, OptionError) as error:
+        _fail(error.message)
+    except MemoryError:
+        _fail(Message("out_of_memory", "there is not enough memory for this."))
     except BrokenPipeError:  # the reader has seen enough, as with `head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     finally:
         gc.freeze()  # or Python would sweep all of them on its way out
+
+
+def _fail(message: Message) -> NoReturn:
+    click.echo(f"Error: {for_command(message)}", err=True)
+    sys.exit(ERROR_STATUS)

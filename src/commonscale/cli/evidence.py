@@ -10,8 +10,8 @@ import polars as pl
 import commonscale
 from commonscale.analysis.simulation import DESIGNS
 from commonscale.cli import flags
-from commonscale.cli.ranking import scored
-from commonscale.cli.show import on_terminal, show, tell
+from commonscale.cli.ranking import score_source
+from commonscale.cli.show import on_terminal, print_notes, show_table
 from commonscale.reading.options import ReadingOptions
 from commonscale.report.kinds import PICTURES
 from commonscale.signatures import ALL_OPTIONS
@@ -24,18 +24,19 @@ from commonscale.writing.files import write_table
 @flags.option_flags(ReadingOptions.names())
 def agreement(source: str, output: Path | None, **options: Any) -> None:
     """Say how alike the raters' scales are, and how alike their opinions."""
-    result = scored(source, output, options | {"method": "rating-estimator"})
+    # The statistics are defined on this method's fit, so any other would be wasted.
+    result = score_source(source, output, options | {"method": "rating-estimator"})
     rows, notes = [], list(result.reading_notes)
     for group, part in (result.groups or {None: result}).items():
-        found = part.agreement()
+        measured = part.agreement()
         rows += [
-            (group, "W_scale", found.scale, found.scale_meaning),
-            (group, "W_ratings", found.ratings, found.ratings_meaning),
+            (group, "W_scale", measured.scale, measured.scale_meaning),
+            (group, "W_ratings", measured.ratings, measured.ratings_meaning),
         ]
-        notes += [note for note in found.notes if note not in notes]
+        notes += [note for note in measured.notes if note not in notes]
     table = pl.DataFrame(rows, ["group", "statistic", "value", "meaning"], orient="row")
-    show(table if result.groups else table.drop("group"), output)
-    tell(notes)
+    show_table(table if result.groups else table.drop("group"), output)
+    print_notes(notes)
 
 
 @click.command(short_help="Test all methods on your data.")
@@ -49,18 +50,20 @@ def compare(source: str, output: Path | None, top_ten: Path | None, **options: A
     """Run every method, and see which best predicts raters that it has not seen."""
     for path in (output, top_ten):
         flags.protect_inputs(path, source, options)
-    found = commonscale.compare(source, **flags.given(options))
+    comparison = commonscale.compare(source, **flags.given(options))
     if on_terminal(output):
         points = {"points over mean": 100 * pl.col("gain"), "standard error": 100 * pl.col("gain_error")}
-        show(found.methods.select("method", "accuracy", "rank_change", **points))
-        show(found.methods.select("method", pl.col(r"^.*_\d+$").name.map(lambda name: name.replace("_", " top "))))
-        show(found.top.cast(pl.String).rename(lambda name: name.replace("-", " ")))
+        show_table(comparison.methods.select("method", "accuracy", "rank_change", **points))
+        show_table(
+            comparison.methods.select("method", pl.col(r"^.*_\d+$").name.map(lambda name: name.replace("_", " top ")))
+        )
+        show_table(comparison.top.cast(pl.String).rename(lambda name: name.replace("-", " ")))
     else:
-        show(found.methods, output)
+        show_table(comparison.methods, output)
     if top_ten:
-        write_table(found.top, top_ten)
-    tell([found.verdict], "Verdict: ")
-    tell(found.notes)
+        write_table(comparison.top, top_ten)
+    print_notes([comparison.verdict], "Verdict: ")
+    print_notes(comparison.notes)
 
 
 @click.command(short_help="Invent ratings with a known truth.")
@@ -81,5 +84,5 @@ def simulate(errors: bool, truth: Path | None, plot: Path | None, output: Path |
     if plot:
         from commonscale.report.canvas import save
 
-        save(commonscale.plot_errors(curves), plot)
-    show(curves if errors else simulation.ratings, output)
+        print_notes(save(commonscale.plot_errors(curves), plot))
+    show_table(curves if errors else simulation.ratings, output)

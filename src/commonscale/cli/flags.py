@@ -11,6 +11,7 @@ import click
 from commonscale.api import score
 from commonscale.core.errors import OptionError
 from commonscale.core.formatting import printable
+from commonscale.core.messages import Option
 from commonscale.core.options import choices_of, value_type
 from commonscale.database import Database
 from commonscale.reading.sources.dispatch import is_url
@@ -44,6 +45,8 @@ def output_flag(suffixes: Collection[str] = WRITERS, *, required: bool = False) 
 
 
 def file_flag(*names: str, about: str, suffixes: Collection[str] = WRITERS, required: bool = False) -> Callable[[F], F]:
+    """Declare a flag that names a file to write. Its suffix is checked before any work is done."""
+
     def checked(_context: click.Context, _flag: click.Parameter, path: Path | None) -> Path | None:
         if path is not None:
             check_suffix(path, list(suffixes))
@@ -66,7 +69,8 @@ def option_flags(names: Collection[str] = ALL_OPTIONS) -> Callable[[F], F]:
 
 
 def _flag(option: inspect.Parameter) -> Callable[[F], F]:
-    name, kind = f"--{option.name.replace('_', '-')}", value_type(option.annotation)
+    """Make the flag for one parameter of `score`. It has no default of its own, so that the function's applies."""
+    name, kind = Option(option.name).worded("command"), value_type(option.annotation)
     about = _DESCRIPTIONS.get(option.name, "")
     if kind is bool:
         names = name if option.default is False else f"{name}/--no-{name[2:]}"
@@ -87,10 +91,12 @@ def _flag(option: inspect.Parameter) -> Callable[[F], F]:
 
 
 def given(flags: dict[str, Any]) -> dict[str, Any]:
+    """Keep the flags that the user gave."""
     return {name: value for name, value in flags.items() if value not in (None, ())}
 
 
 def protect_inputs(output: Path | None, source: str, flags: dict[str, Any]) -> None:
+    """Raise an error if writing to `output` would change any of the files that are read."""
     if output is None:
         return
     file = Database.at(source).path if is_url(source) else Path(source)
@@ -103,4 +109,8 @@ def protect_inputs(output: Path | None, source: str, flags: dict[str, Any]) -> N
     )
     # A further Parquet file in a folder of them would be read as ratings next time.
     if is_input or (file and output.suffix.lower() == ".parquet" and output.resolve().is_relative_to(file.resolve())):
-        raise OptionError(f"{printable(output)} is part of the input, which is never overwritten. Choose another name.")
+        raise OptionError(
+            "output_is_input",
+            "{output} is part of the input, which is never overwritten. Choose another name.",
+            output=printable(output),
+        )

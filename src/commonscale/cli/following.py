@@ -8,9 +8,10 @@ import click
 
 from commonscale.cli import flags
 from commonscale.cli.progress import end_progress
-from commonscale.cli.show import tell
+from commonscale.cli.show import print_notes
 from commonscale.core.errors import OptionError
 from commonscale.core.formatting import printable
+from commonscale.core.messages import Message
 from commonscale.methods import DEFAULT_METHOD, METHOD_OPTIONS
 from commonscale.signatures import chosen_method, reading_options
 
@@ -41,7 +42,7 @@ def follow(url: str, into: str, once: bool, install: bool, uninstall: bool, prin
     from commonscale.live.follow.follower import Follower
 
     if uninstall and (install or once):
-        raise OptionError("--uninstall goes with neither --install nor --once.")
+        raise OptionError("conflicting_options", "{--uninstall} goes with neither {--install} nor {--once}.")
     end_progress()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # an open transaction is simply rolled back
     options = {"method": DEFAULT_METHOD} | flags.given(options)
@@ -53,7 +54,8 @@ def follow(url: str, into: str, once: bool, install: bool, uninstall: bool, prin
         follower.uninstall()
     elif install or once:
         follower.once(install=install)
-        tell(["The triggers are in place. To follow, run this without --install."] * (not once))
+        if not once:
+            print_notes([Message("installed", "The triggers are in place. To follow, run this without {--install}.")])
     else:
         with suppress(KeyboardInterrupt):
             follower.follow()

@@ -4,13 +4,16 @@ from pathlib import Path
 from typing import Any
 
 import click
+import polars as pl
 
 from commonscale.cli import flags
-from commonscale.cli.ranking import scored
-from commonscale.cli.show import tell
+from commonscale.cli.ranking import score_source
+from commonscale.cli.show import print_notes
 from commonscale.core.errors import OptionError
 from commonscale.core.formatting import listing
-from commonscale.report.kinds import PAGES, PICTURES, PLOTS
+from commonscale.core.ids import key_of
+from commonscale.report.kinds import PAGES, PICTURES, PLOTS, PlotKind
+from commonscale.result import Result
 
 
 @click.command()
@@ -25,9 +28,9 @@ def report(
     source: str, output: Path, cut: int | None, title: str | None, anonymous: bool, compare: bool, **options: Any
 ) -> None:
     """Write one page that a committee can read, offline."""
-    result = scored(source, output, options)
+    result = score_source(source, output, options)
     result.report(output, cut=cut, anonymous=anonymous, compare=compare, title=title)
-    tell(result.notes)
+    print_notes(result.notes)
 
 
 @click.command(
@@ -45,7 +48,7 @@ def report(
 @flags.output_flag(PICTURES, required=True)
 @flags.option_flags()
 def plot(
-    kind: str,
+    kind: PlotKind,
     source: str,
     output: Path,
     top: int,
@@ -57,12 +60,19 @@ def plot(
     from commonscale.report.canvas import save
 
     if chosen is not None and kind != "conversion":
-        raise OptionError("--of applies only to the conversion plot.")
-    result = scored(source, output, options)
-    parts = {str(name): part for name, part in result.groups.items()}
-    if (parts or group is not None) and group not in parts:
-        raise OptionError(
-            f"Say which group with --group: {listing(parts, last='or')}." if parts else "--group needs --by."
-        )
-    save((result if group is None else parts[group]).plot(kind, cut=cut, top=top, rater=chosen), output)
-    tell(result.notes)
+        raise OptionError("option_does_not_apply", "{--of} applies only to the conversion plot.")
+    result = score_source(source, output, options)
+    figure = _group_of(result, group).plot(kind, cut=cut, top=top, rater=chosen)
+    print_notes([*save(figure, output), *result.notes])
+
+
+def _group_of(result: Result[pl.DataFrame], name: str | None) -> Result[pl.DataFrame]:
+    """Give the result of the group that `--group` names, or the whole result if it has no groups."""
+    groups = {key_of(group): part for group, part in result.groups.items()}
+    if not groups:
+        if name is not None:
+            raise OptionError("option_does_not_apply", "{--group} needs {--by}.")
+        return result
+    if name is None or key_of(name) not in groups:
+        raise OptionError("ask_a_group", "Say which group with {--group}: {groups}.", groups=listing(groups, last="or"))
+    return groups[key_of(name)]

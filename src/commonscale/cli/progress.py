@@ -7,10 +7,13 @@ from contextlib import contextmanager
 
 from commonscale.core.progress import listener
 
-DELAY = 1.0
+DELAY_SECONDS = 1.0
+REDRAW_SECONDS = 0.1
 
 
 class _Bar(threading.Thread):
+    """Listens to progress, and draws it from a thread of its own so that the work never waits for the terminal."""
+
     state: tuple[str, int, int | None] = ("Working", 0, None)
 
     def __init__(self) -> None:
@@ -21,7 +24,7 @@ class _Bar(threading.Thread):
         self.state = label, done, total
 
     def run(self) -> None:
-        if self.finished.wait(DELAY):
+        if self.finished.wait(DELAY_SECONDS):
             return
         from rich.console import Console
         from rich.progress import Progress
@@ -29,7 +32,7 @@ class _Bar(threading.Thread):
         with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
             shown = self.state
             task = bar.add_task(shown[0], total=shown[2])
-            while not self.finished.wait(0.1):
+            while not self.finished.wait(REDRAW_SECONDS):
                 label, done, total = self.state
                 if label != shown[0]:
                     bar.remove_task(task)
@@ -39,6 +42,7 @@ class _Bar(threading.Thread):
 
 @contextmanager
 def progress_bar() -> Iterator[None]:
+    """Show the progress of the enclosed work, if standard error is a terminal."""
     if sys.stderr.isatty():
         bar = _Bar()
         listener.set(bar)

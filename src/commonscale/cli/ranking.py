@@ -10,13 +10,18 @@ import commonscale
 from commonscale.analysis.chances import chances_notes
 from commonscale.analysis.influence import influence_note
 from commonscale.cli import flags
-from commonscale.cli.show import on_terminal, show, tell
+from commonscale.cli.show import on_terminal, print_notes, show_table
 from commonscale.core.formatting import count
+from commonscale.core.ids import key_of, keys_of
+from commonscale.core.messages import Message
 
 MOST_MARKS = 12  # more do not fit on a line
+MOST_RATERS_WITH_MEANINGS = 1000
+RATINGS_EXPLAINED = 50  # on a terminal, without --top
 
 
-def scored(source: str, output: Path | None, options: dict[str, Any]) -> commonscale.Result:
+def score_source(source: str, output: Path | None, options: dict[str, Any]) -> commonscale.Result[pl.DataFrame]:
+    """Score the source with the flags that were given, once it is sure that the output would not overwrite it."""
     flags.protect_inputs(output, source, options)
     return commonscale.score(source, **flags.given(options))
 
@@ -32,14 +37,14 @@ def score(source: str, top: int | None, cut: int | None, output: Path | None, **
 
     FILE is CSV, Excel, Parquet, JSON or a matrix; a sqlite:/// or postgresql:// URL; or - for standard input.
     """
-    result = scored(source, output, options)
+    result = score_source(source, output, options)
     table, notes = result.items, result.notes
     if cut:
         chances = result.chances(cut=cut)
         table = table.hstack(chances.select("rank_low", "rank_high", "chance"))
         notes = [*notes, *chances_notes(chances, cut)]
-    show(table, output, top, cut=cut)
-    tell(notes)
+    show_table(table, output, top, cut=cut)
+    print_notes(notes)
 
 
 @click.command(short_help="Describe each rater.")
@@ -51,23 +56,29 @@ def score(source: str, top: int | None, cut: int | None, output: Path | None, **
 @flags.option_flags()
 def raters(source: str, marks: bool, top: int | None, cut: int | None, output: Path | None, **options: Any) -> None:
     """Describe each rater: leniency, weight, spread, and agreement with the others."""
-    result = scored(source, output, options)
+    result = score_source(source, output, options)
     table, notes = result.marks() if marks else result.raters, result.notes
-    keys = [name for name in ("group", "rater") if name in table.columns]
+    keys: list[str] = [name for name in ("group", "rater") if name in table.columns]
     if cut:
         changes = result.influence(cut=cut)
         item = pl.col("item").cast(pl.String)
         moves = {kind: item.filter(change=kind).str.join(", ") for kind in ("enters", "leaves")}
         table = table.join(changes.group_by(keys).agg(**moves), on=keys, how="left", maintain_order="left")
         notes = [*notes, influence_note(changes, cut)]
-    elif on_terminal(output) and not marks and len(table) <= 1000 and (meanings := _meanings(result, keys)) is not None:
+    elif (
+        on_terminal(output)
+        and not marks
+        and len(table) <= MOST_RATERS_WITH_MEANINGS
+        and (meanings := _meanings(result, keys)) is not None
+    ):
         table = table.join(meanings, on=keys, maintain_order="left")
-    show(table, output, top)
-    tell(notes)
+    show_table(table, output, top)
+    print_notes(notes)
 
 
-def _meanings(result: commonscale.Result, keys: list[str]) -> pl.DataFrame | None:
-    marks: pl.DataFrame = result.marks()
+def _meanings(result: commonscale.Result[pl.DataFrame], keys: list[str]) -> pl.DataFrame | None:
+    """Give a line for each rater with what their marks mean on the consensus scale, or None if it is too long."""
+    marks = result.marks()
     if marks["rating"].n_unique() > MOST_MARKS:
         return None
     mark = pl.col("rating").round(2).cast(pl.String).str.strip_suffix(".0")
@@ -83,14 +94,20 @@ def _meanings(result: commonscale.Result, keys: list[str]) -> pl.DataFrame | Non
 @flags.option_flags()
 def explain(source: str, name: str, top: int | None, output: Path | None, **options: Any) -> None:
     """Take one item's score apart: what each rating became, and how much it counted."""
-    result = scored(source, output, options)
-    parts = result.explain(name)
+    result = score_source(source, output, options)
+    parts, notes = result.explain(name), list(result.notes)
     if on_terminal(output):  # the last rows complete the sum, so they are kept however many ratings there are
-        is_rating, top = pl.col("part") == "rating", top or 50
+        is_rating, top = pl.col("part") == "rating", top or RATINGS_EXPLAINED
         if (hidden := len(parts.filter(is_rating)) - top) > 0:
-            result.notes.append(f"{count(hidden, 'rating')} with less weight are not shown. Give --top N or -o FILE.")
+            notes.append(
+                Message(
+                    "rows_hidden",
+                    "{ratings} with less weight are not shown. Give {--top} N or -o FILE.",
+                    ratings=count(hidden, "rating"),
+                )
+            )
         parts = parts.filter(~is_rating | (is_rating.cum_sum() <= top))
-        show(result.items.filter(pl.col("item").cast(pl.String) == name))
+        show_table(result.items.filter(keys_of(result.items["item"]) == key_of(name)))
         top = len(parts)
-    show(parts, output, top)
-    tell(result.notes)
+    show_table(parts, output, top)
+    print_notes(notes)

@@ -16,23 +16,29 @@ from commonscale.core.messages import Message, for_command
 from commonscale.writing.files import write_csv, write_table
 
 MOST_ROWS = 100
-_IDS = {"item", "rater", "group"}
-_PERCENT = {"chance", "quantile", "share", "accuracy", "rank_change"}
-_UNITLESS = {"weight", "agreement", "value"}
+_ID_COLUMNS = {"item", "rater", "group"}
+_PERCENT_COLUMNS = {"chance", "quantile", "share", "accuracy", "rank_change"}
+_UNITLESS_COLUMNS = {"weight", "agreement", "value"}
 # All that can steer a terminal, should the pipe end in one. Tabs and line ends are data.
 _CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"
 
 
-class NoteHandler(logging.Handler):
+class StderrHandler(logging.Handler):
+    """Prints log lines to whatever standard error is at that moment, as a progress bar redirects it."""
+
     def emit(self, record: logging.LogRecord) -> None:
         print(record.getMessage(), file=sys.stderr, flush=True)  # Rich puts this above its bar
 
 
 def on_terminal(output: Path | None) -> bool:
+    """Say whether a table will be shown to a person, and not written to a file or a pipe."""
     return output is None and sys.stdout.isatty()
 
 
-def show(table: pl.DataFrame, output: Path | None = None, top: int | None = None, *, cut: int | None = None) -> None:
+def show_table(
+    table: pl.DataFrame, output: Path | None = None, top: int | None = None, *, cut: int | None = None
+) -> None:
+    """Write the `top` rows of each group to the output. On a terminal, the rows above the `cut` are bold."""
     if top is not None:
         place = pl.int_range(pl.len())
         table = table.filter((place.over("group") if "group" in table.columns else place) < top)
@@ -41,7 +47,7 @@ def show(table: pl.DataFrame, output: Path | None = None, top: int | None = None
         return
     end_progress()
     if on_terminal(output):
-        _print(table, len(table) if top else MOST_ROWS, cut)
+        _print_table(table, len(table) if top else MOST_ROWS, cut)
         return
     text = BytesIO()
     write_csv(table.with_columns(map(_without_controls, table.select(pl.col(pl.String)))).rename(printable), text)
@@ -49,8 +55,9 @@ def show(table: pl.DataFrame, output: Path | None = None, top: int | None = None
     sys.stdout.buffer.flush()
 
 
-def tell(notes: Iterable[str], label: str = "Note: ") -> None:
-    notes = list(notes)
+def print_notes(notes: Iterable[str], label: str = "Note: ") -> None:
+    """Print notes to standard error, with their options worded as flags."""
+    notes = list(notes)  # working them out may still report progress
     end_progress()
     for note in notes:
         click.echo(
@@ -60,40 +67,52 @@ def tell(notes: Iterable[str], label: str = "Note: ") -> None:
 
 
 def _without_controls(text: pl.Series) -> pl.Series:
+    """Spell out the characters that could steer a terminal."""
     risky = text.filter(text.str.contains(_CONTROL)).unique()
     return text.replace(risky, risky.map_elements(printable, pl.String)) if len(risky) else text
 
 
-def _print(table: pl.DataFrame, most: int, cut: int | None) -> None:
+def _print_table(table: pl.DataFrame, most: int, cut: int | None) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     shown = table.head(most)
-    marks = [column for column in shown if column.dtype.is_float() and column.name not in _IDS | _PERCENT | _UNITLESS]
+    marks = [
+        column
+        for column in shown
+        if column.dtype.is_float() and column.name not in _ID_COLUMNS | _PERCENT_COLUMNS | _UNITLESS_COLUMNS
+    ]
     digits = decimals_for(np.array([column.to_numpy() for column in marks]))
     view = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for column in shown:
-        is_number = column.dtype.is_numeric() and column.name not in _IDS
-        header, is_whole = (
-            Text(printable(column.name)),
-            (is_number and " " not in column.name) or column.name == "method",
-        )
-        view.add_column(header, justify="right" if is_number else "left", no_wrap=is_whole, overflow="fold")
+        is_number = column.dtype.is_numeric() and column.name not in _ID_COLUMNS
+        header = Text(printable(column.name))
+        no_wrap = (is_number and " " not in column.name) or column.name == "method"
+        view.add_column(header, justify="right" if is_number else "left", no_wrap=no_wrap, overflow="fold")
     for row in shown.iter_rows(named=True):
         cells = (_cell(name, value, digits) for name, value in row.items())
         view.add_row(*map(Text, cells), style="bold" if cut and row["rank"] <= cut else None)
     Console().print(view)
     if len(table) > most:
-        tell([f"These are {most} of {len(table):,} rows. Give --top N for more, or -o FILE for all."])
+        print_notes(
+            [
+                Message(
+                    "rows_hidden",
+                    "These are {shown} of {total:,} rows. Give {--top} N for more, or -o FILE for all.",
+                    shown=most,
+                    total=len(table),
+                )
+            ]
+        )
 
 
 def _cell(name: str, value: object, digits: int) -> str:
     if value is None:
         return ""
-    if not isinstance(value, float) or name in _IDS:
+    if not isinstance(value, float) or name in _ID_COLUMNS:
         return printable(value)
-    if name in _PERCENT:
+    if name in _PERCENT_COLUMNS:
         return f"{value:.{0 if name in ('chance', 'quantile') else 1}%}"
-    return f"{value:z.{2 if name in _UNITLESS else digits}f}"
+    return f"{value:z.{2 if name in _UNITLESS_COLUMNS else digits}f}"

@@ -1,36 +1,33 @@
-"""Takes the raters' names out of all that a page is made from."""
+"""The names that stand in for the raters on an anonymous page."""
 
-import re
-from dataclasses import replace
+from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
 
 from commonscale.analysis.findings import Findings
-from commonscale.reading.layout.columns import COLUMNS_TAKEN
-
-# The options whose free text could name a rater.
-WITHHELD_OPTIONS = ("query", "sheet", "table", "rater_ids")
+from commonscale.core.ids import key_of, keys_of
+from commonscale.core.messages import Message, anonymised
 
 
-def anonymised(findings: list[Findings]) -> list[Findings]:
-    """With the raters numbered by lot. No seed is used, as anyone with the list of names could replay it."""
-    id_lists = [ids for found in findings if (ids := found.fitted.ratings.rater_ids) is not None]
-    if not id_lists:
-        return findings
-    names = pl.concat(id_lists).unique()
-    numbers = pl.Series(np.random.default_rng().permutation(len(names)) + 1).cast(pl.String)
-    aliases = pl.DataFrame({"id": names, "alias": "Rater " + numbers.str.zfill(len(str(len(names))))})
+class Pseudonyms:
+    """Numbers the raters of some findings by lot. A rater who is in several groups has one number in all."""
 
-    def renamed(found: Findings) -> Findings:
-        ratings = found.fitted.ratings
-        ids = pl.DataFrame({"id": ratings.rater_ids}).join(aliases, on="id", how="left", maintain_order="left")
-        ratings = replace(ratings, rater_ids=ids["alias"], notes=tuple(map(withheld, ratings.notes)))
-        return Findings(replace(found.fitted, ratings=ratings))
+    def __init__(self, findings: Iterable[Findings]) -> None:
+        keys = [keys_of(ids) for each in findings if (ids := each.fitted.ratings.rater_ids) is not None]
+        self._keys = pl.concat(keys).unique() if keys else pl.Series(dtype=pl.String)
+        # No seed is used, as anyone with the list of names could replay it.
+        numbers = pl.Series(np.random.default_rng().permutation(len(self._keys)) + 1).cast(pl.String)
+        self._aliases = "Rater " + numbers.str.zfill(len(str(len(numbers))))
 
-    return list(map(renamed, findings))
+    def of(self, rater_ids: pl.Series) -> pl.Series:
+        """Give the alias of each rater."""
+        return keys_of(rater_ids).replace_strict(self._keys, self._aliases)
 
-
-def withheld(note: str) -> str:
-    """A note on the reading, without what it quotes from the source: even a title may hold a name."""
-    return note if note.startswith(COLUMNS_TAKEN) else re.sub(r"(?<!\w)'.*'", "[withheld]", note, flags=re.DOTALL)
+    def anonymised(self, note: Message) -> Message:
+        """Give a note with aliases for its raters, and without what it quotes from the source."""
+        aliases = {}
+        for rater in note.ids.get("rater", []):
+            if (row := self._keys.index_of(key_of(rater))) is not None:
+                aliases[rater] = self._aliases[row]
+        return anonymised(note, aliases)

@@ -1,5 +1,6 @@
 """The plots. Each draws on axes that it is handed, so that the page and `Result.plot` can arrange them."""
 
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -8,15 +9,19 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter, StrMethodFormatter
 
-from commonscale.report.canvas import BLUE, FAINT, GREY, INK, MORE_COLOURS, ORANGE, new_figure, short
-from commonscale.report.view import Portrait, View
+from commonscale.report.canvas import BLUE, FAINT, GREY, INK, MORE_COLOURS, ORANGE, new_figure, shortened
+from commonscale.report.profiles import RaterProfile, profile_of
+from commonscale.report.view import View
 
 MOST_CURVES = 60
 NAMED_MOVES = 3  # up, and as many down
-_WHOLE = StrMethodFormatter("{x:,.0f}")
+# Each method's curve takes the next of both. Their numbers share no factor, so 56 curves all look different.
+CURVE_COLOURS, CURVE_MARKERS = (BLUE, ORANGE, *MORE_COLOURS, GREY), "osD^vP.X"
+_WHOLE_NUMBERS = StrMethodFormatter("{x:,.0f}")
 
 
 def figure_of(kind: str, view: View, rater: Any, top: int) -> Figure:
+    """Draw one of the `PLOTS` as a figure of its own."""
     if kind == "ranking":
         figure, (axes,) = new_figure(size=(7, 1.2 + 0.27 * min(top, len(view.items))))
         ranking(axes, view, top)
@@ -25,7 +30,7 @@ def figure_of(kind: str, view: View, rater: Any, top: int) -> Figure:
         distributions(both, view)
     elif kind == "conversion":
         figure, (axes,) = new_figure()
-        conversion(axes, view, view.portrait(rater))
+        conversion(axes, view, profile_of(view.fitted, rater))
     else:
         figure, (axes,) = new_figure(size=(6.4, 4.4))
         {"scales": scales, "moves": moves}[kind](axes, view)
@@ -33,6 +38,7 @@ def figure_of(kind: str, view: View, rater: Any, top: int) -> Figure:
 
 
 def ranking(axes: Axes, view: View, top: int) -> None:
+    """Draw the first items' scores, intervals and plain averages."""
     items = view.items.head(top)
     place = np.arange(len(items))
     if "low" in items.columns:
@@ -42,13 +48,14 @@ def ranking(axes: Axes, view: View, top: int) -> None:
     axes.plot(items["mean"], place, "|", color=ORANGE, markersize=11, markeredgewidth=2, label="Plain average")
     if view.cut and 0 < (n_above := int((items["rank"] <= view.cut).sum())) < len(items):
         axes.axhline(n_above - 0.5, color=INK, linestyle="--", linewidth=1, label=f"Top {view.cut}")
-    axes.set_yticks(place, [short(item, 28) for item in items["item"]], parse_math=False, color=INK)
+    axes.set_yticks(place, [shortened(item, 28) for item in items["item"]], parse_math=False, color=INK)
     axes.set(ylim=(len(items) - 0.4, -0.6), xlabel=_on_scale("Score", view))
     axes.yaxis.grid(False)
     _legend(axes)
 
 
 def scales(axes: Axes, view: View) -> None:
+    """Draw the busiest raters' quantile functions, and the consensus scale over them."""
     shown = view.busiest[:MOST_CURVES]
     faint = {
         "color": GREY,
@@ -59,8 +66,8 @@ def scales(axes: Axes, view: View) -> None:
     whose = (
         "One rater" if len(shown) == view.fitted.ratings.summary.n_raters else f"One of the {len(shown)} busiest raters"
     )
-    for number, portrait in enumerate(shown):
-        share, mark = (portrait.some_marks()[name].to_list() for name in ("quantile", "rating"))
+    for number, profile in enumerate(shown):
+        share, mark = (profile.thinned_marks()[name].to_list() for name in ("quantile", "rating"))
         axes.plot([0, *share], [mark[0], *mark], gid=f"scale-{number}", label=None if number else whose, **faint)  # type: ignore[arg-type]
     shares = np.linspace(0, 1, 401)
     axes.plot(shares, view.consensus.quantile(shares), color=BLUE, linewidth=2.5, label="Consensus")
@@ -69,29 +76,34 @@ def scales(axes: Axes, view: View) -> None:
     _legend(axes)
 
 
-def conversion(axes: Axes, view: View, portrait: Portrait) -> None:
-    marks = portrait.some_marks()
-    axes.plot(view.span, view.span, color=GREY, linewidth=1, linestyle=":", label="Unchanged")
+def conversion(axes: Axes, view: View, profile: RaterProfile) -> None:
+    """Draw what each of one rater's marks counts as."""
+    marks = profile.thinned_marks()
+    axes.plot(view.axis_range, view.axis_range, color=GREY, linewidth=1, linestyle=":", label="Unchanged")
     axes.plot(marks["rating"], marks["consensus"], "s--", color=ORANGE, markersize=4, linewidth=1, label="Consensus")
     axes.plot(marks["rating"], marks["converted"], "o-", color=BLUE, label="Counted as")
-    axes.set(xlabel=f"Mark given by {short(portrait.name)}", ylabel=_on_scale("Converted mark", view))
+    axes.set(xlabel=f"Mark given by {shortened(profile.name)}", ylabel=_on_scale("Converted mark", view))
     _legend(axes)
 
 
 def distributions(both: list[Axes], view: View) -> None:
+    """Draw histograms of the plain averages and of the scores, with the same bins and height."""
     n_bins = int(np.clip(2 * len(view.items) ** 0.5, 20, 40))
     # Bins are centred on round values, where the averages of one or two marks pile up.
-    step = float(np.diff(MaxNLocator(n_bins, steps=[1, 2, 2.5, 5, 10]).tick_values(*view.span))[0])
-    edges = (np.arange(np.floor(view.span[0] / step + 0.5), np.floor(view.span[1] / step + 0.5) + 2) - 0.5) * step
+    step = float(np.diff(MaxNLocator(n_bins, steps=[1, 2, 2.5, 5, 10]).tick_values(*view.axis_range))[0])
+    edges = (
+        np.arange(np.floor(view.axis_range[0] / step + 0.5), np.floor(view.axis_range[1] / step + 0.5) + 2) - 0.5
+    ) * step
     counts = [np.histogram(view.items[column], edges)[0] for column in ("mean", "score")]
     for axes, count, label, colour in zip(both, counts, ("Plain average", "Score"), (ORANGE, BLUE), strict=True):
         axes.bar(edges[:-1] + step / 2, count, 0.88 * step, color=colour)
         axes.set(xlabel=_on_scale(label, view), ylabel="Items", ylim=(0, 1.05 * max(np.max(counts), 1)))
-        axes.yaxis.set(major_locator=MaxNLocator(5, integer=True), major_formatter=_WHOLE)
+        axes.yaxis.set(major_locator=MaxNLocator(5, integer=True), major_formatter=_WHOLE_NUMBERS)
         axes.xaxis.grid(False)
 
 
 def moves(axes: Axes, view: View) -> None:
+    """Draw rank by score against rank by plain average, and name the largest moves."""
     items, last = view.items, len(view.items)
     shown = items.sample(view.most_points, seed=0) if last > view.most_points else items
     axes.plot([1, last], [1, last], color=FAINT, linewidth=2)
@@ -103,7 +115,7 @@ def moves(axes: Axes, view: View) -> None:
         point, colour = (item["plain_rank"], item["rank"]), BLUE if item["moved"] > 0 else ORANGE
         axes.plot(*point, "^" if item["moved"] > 0 else "v", color=colour, markersize=8, clip_on=False)
         axes.annotate(
-            f"{short(item['item'], 16)}\n{point[0]:,} → {point[1]:,}",
+            f"{shortened(item['item'], 16)}\n{point[0]:,} → {point[1]:,}",
             point,
             (1.04, 1 - (slot + 0.5) / len(named)),
             textcoords="axes fraction",
@@ -117,16 +129,17 @@ def moves(axes: Axes, view: View) -> None:
     sampled = f" ({len(shown):,} of {last:,} items)" * (last > len(shown))
     axes.set(xlabel=f"Rank by plain average{sampled}", ylabel="Rank by score", xticks=ticks, yticks=ticks)
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(_WHOLE)
+        axis.set_major_formatter(_WHOLE_NUMBERS)
     axes.invert_yaxis()
 
 
 def error_curves(errors: pl.DataFrame) -> Figure:
+    """Draw each method's error against the number of raters, from `Simulation.errors`."""
     figure, (axes,) = new_figure(size=(7, 4.2))
-    for name, colour, marker in zip(errors.columns[1:], (BLUE, ORANGE, *MORE_COLOURS, GREY), "osD^vP.", strict=True):
+    for name, colour, marker in zip(errors.columns[1:], cycle(CURVE_COLOURS), cycle(CURVE_MARKERS), strict=False):
         axes.loglog(errors["raters"], errors[name], marker=marker, color=colour, label=name)
     axes.set(xlabel="Raters", ylabel="Root mean square error")
-    axes.xaxis.set_major_formatter(_WHOLE)
+    axes.xaxis.set_major_formatter(_WHOLE_NUMBERS)
     axes.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}", minor_locator=NullLocator())
     figure.legend(loc="outside right center", frameon=False)
     return figure

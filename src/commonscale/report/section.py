@@ -14,24 +14,30 @@ from commonscale.analysis.chances import borderline, wide_open_note
 from commonscale.analysis.comparison import Comparison
 from commonscale.report import plots
 from commonscale.report.canvas import PANEL, inline, new_figure
-from commonscale.report.reasons import reasons
+from commonscale.report.explanations import explanations
 from commonscale.report.view import View
 
-# What all sections share, so that the page can be mailed.
+# The budgets that all sections share, so that the page can be mailed, and what one row or rating takes of them.
 ROW_BYTES, BYTES_PER_ROW = 3_500_000, 180
 FIGURE_BYTES = 70_000  # what each further group adds
 LISTED_BYTES, BYTES_PER_LISTED = 700_000, 32
+NUMBERS_PER_ROW = 7
+NAMES_SAMPLED = 1000  # to estimate their mean length
+MOST_MARKS_LISTED = 12  # of one rater
 QUARTILES = np.linspace(0, 1, 5)
 
 
 @dataclass(frozen=True)
 class Section:
+    """The values that the templates need for one ranking."""
+
     view: View
     key: str
-    """Starts the ids of its elements."""
+    """The prefix of the ids of its HTML elements."""
     group: Any
+    """The group's name, or None without groups."""
     share: float
-    """Of the page's size."""
+    """Its share of the page's size."""
     comparison: Comparison | None
 
     @property
@@ -42,8 +48,10 @@ class Section:
     def rows(self) -> pl.DataFrame:
         """As many of the leading items as fit."""
         items = self.view.items.head(ROW_BYTES // BYTES_PER_ROW)
-        widest = max(len(f"{end:.{self.view.digits}f}") for end in self.view.span)
-        sizes = np.cumsum([BYTES_PER_ROW + 7 * widest + len(escape(item).encode()) for item in items["item"]])
+        widest = max(len(f"{end:.{self.view.digits}f}") for end in self.view.axis_range)
+        sizes = np.cumsum(
+            [BYTES_PER_ROW + NUMBERS_PER_ROW * widest + len(escape(item).encode()) for item in items["item"]]
+        )
         room = self.share * ROW_BYTES - (1 - self.share) * FIGURE_BYTES
         return items.head(max(1, int(np.searchsorted(sizes, room))))
 
@@ -51,11 +59,13 @@ class Section:
     def data(self) -> dict[str, Any]:
         """What the page's script needs."""
         view, rater_ids = self.view, self.view.fitted.ratings.rater_ids
-        name_bytes = 0 if rater_ids is None else np.mean([len(str(name).encode()) for name in rater_ids.head(1000)])
-        listed = reasons(view, len(self.rows), int(self.share * LISTED_BYTES / (BYTES_PER_LISTED + name_bytes)))
+        name_bytes = (
+            0 if rater_ids is None else np.mean([len(str(name).encode()) for name in rater_ids.head(NAMES_SAMPLED)])
+        )
+        listed = explanations(view, len(self.rows), int(self.share * LISTED_BYTES / (BYTES_PER_LISTED + name_bytes)))
         marks = pl.col("rating").round(view.digits + 1), "n", pl.col("consensus", "converted").round(view.digits)
         return listed | {
-            "raters": [portrait.some_marks(12).select(marks).rows() for portrait in view.busiest]
+            "raters": [profile.thinned_marks(MOST_MARKS_LISTED).select(marks).rows() for profile in view.busiest]
             if self.has_raters
             else [],
             "digits": view.digits,
@@ -66,6 +76,7 @@ class Section:
 
     @cached_property
     def outcome(self) -> dict[str, Any]:
+        """The facts for the opening sentences: who leads, and what plain averages would have given."""
         items, cut, rank, plain = self.view.items, self.view.cut, pl.col("rank"), pl.col("plain_rank")
         leaders = items.filter(rank == 1)
         facts = {
@@ -81,7 +92,7 @@ class Section:
             facts["entering"] = items.filter(rank <= cut, plain > cut)["item"]
             facts["leaving"] = items.filter(rank > cut, plain <= cut)["item"]
             facts["borderline"] = borderline(items)["item"]
-            facts["wide_open"] = wide_open_note(items, cut) or ""
+            facts["wide_open"] = wide_open_note(items, cut)
             facts["n_placed"] = len(items.filter(rank <= cut))
         return facts
 
@@ -91,6 +102,7 @@ class Section:
 
     @cached_property
     def figures(self) -> dict[str, Markup]:
+        """The plots, as SVG elements."""
         sizes = {"averages": (PANEL[0], 2.5), "scores": (PANEL[0], 2.5), "moves": (5.4, 3.9)}
         made = {name: new_figure(size=size) for name, size in (sizes | {"scales": PANEL}).items()}
         plots.distributions(made["averages"][1] + made["scores"][1], self.view)
@@ -101,15 +113,16 @@ class Section:
 
     @cached_property
     def ticks(self) -> list[float]:
-        low, high = self.view.span
+        """The round values that label the tables' axis."""
+        low, high = self.view.axis_range
         ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high)
         return [tick for tick in np.round(ticks, self.view.digits + 2) + 0.0 if low <= tick <= high]
 
-    def along(self, value: float) -> str:
-        """Where a value lies on the tables' axis, in percent."""
-        low, high = self.view.span
+    def position(self, value: float) -> str:
+        """Say where a value lies on the tables' axis, in percent."""
+        low, high = self.view.axis_range
         return f"{min(max(100 * (value - low) / (high - low), 0), 100):.3g}"
 
-    def spread(self, scale: Any) -> list[float]:
-        """The lowest mark of a personal or the consensus scale, its quartiles, and its highest mark."""
+    def quartiles(self, scale: Any) -> list[float]:
+        """Give the lowest mark of a personal or the consensus scale, its quartiles, and its highest mark."""
         return sorted(scale.quantile(QUARTILES))

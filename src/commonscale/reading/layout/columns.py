@@ -9,8 +9,6 @@ from commonscale.reading.layout.wide import ASK_FOR_ROWS, evident_row_role, wide
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.sources.table import Table
 
-COLUMNS_TAKEN = "Columns taken:"
-
 
 def find_layout(table: Table, options: ReadingOptions) -> Layout:
     """Work out what the columns of a table mean. The options come first, and then the headers and the sample."""

@@ -12,15 +12,21 @@ from commonscale.core.formatting import printable
 from commonscale.core.shard import Shard
 from commonscale.report.view import View
 
-PER_LEADER = 20
+FEWEST_PER_LEADER = 20  # ratings that a leading item lists
+SMALLEST_SHARE = 1e-12  # which keeps a division finite
 
 
-def reasons(view: View, n_items: int, budget: int) -> dict[str, Any]:
-    """For each of the first items: `[listed ratings, the other ratings, prior, last step]`, as `report.js` reads it."""
-    fitted, codes = view.fitted, view.found.order[:n_items].astype(np.int64)
-    chance = np.zeros(len(fitted.fit.sums))
-    chance[codes] = _chance_of_listing(fitted.ratings.summary.n[codes], budget)
-    listed = rating_parts(fitted, partial(_draw, chance=chance)).sort("share", "rater", descending=[True, False])
+def explanations(view: View, n_items: int, budget: int) -> dict[str, Any]:
+    """Explain the first items, listing about `budget` ratings in all.
+
+    Each item gets `[listed ratings, the other ratings, prior, last step]`, as `report.js` reads it.
+    """
+    fitted, codes = view.fitted, view.findings.order[:n_items].astype(np.int64)
+    sampling_rate = np.zeros(len(fitted.fit.sums))
+    sampling_rate[codes] = _sampling_rates(fitted.ratings.summary.n[codes], budget)
+    listed = rating_parts(fitted, partial(_sampled_rows, sampling_rate=sampling_rate)).sort(
+        "share", "rater", descending=[True, False]
+    )
     names = listed["rater"].unique(maintain_order=True)
     rest = _unlisted(view, codes, listed, others := other_parts(fitted, codes))
 
@@ -45,11 +51,14 @@ def reasons(view: View, n_items: int, budget: int) -> dict[str, Any]:
     }
 
 
-def _chance_of_listing(n: Floats, budget: int) -> Floats:
-    """All ratings if they fit. Else some of each leading item, and then all of the items with the fewest."""
+def _sampling_rates(n: Floats, budget: int) -> Floats:
+    """Give the share of each item's `n` ratings to list.
+
+    If not all fit, half of the budget goes to some of each leading item, and the rest to the items with the fewest.
+    """
     if n.sum() <= budget:
         return np.ones(len(n))
-    quota = np.minimum(n, max(PER_LEADER, budget // (2 * len(n))))
+    quota = np.minimum(n, max(FEWEST_PER_LEADER, budget // (2 * len(n))))
     quota[np.cumsum(quota) > budget / 2] = 0
     fewest_first = np.argsort(n, kind="stable")
     whole = fewest_first[np.cumsum((n - quota)[fewest_first]) <= budget - quota.sum()]
@@ -57,16 +66,18 @@ def _chance_of_listing(n: Floats, budget: int) -> Floats:
     return quota / n
 
 
-def _draw(shard: Shard, chance: Floats) -> Ints:
-    return np.flatnonzero(np.random.default_rng(len(shard.item)).random(len(shard.item)) < chance.take(shard.item))
+def _sampled_rows(shard: Shard, sampling_rate: Floats) -> Ints:
+    return np.flatnonzero(
+        np.random.default_rng(len(shard.item)).random(len(shard.item)) < sampling_rate.take(shard.item)
+    )
 
 
 def _unlisted(view: View, codes: Ints, listed: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
-    """One row for all of an item's ratings that are not listed: what the other parts leave of its score."""
+    """Give one row for all of an item's ratings that are not listed: what the other parts leave of its score."""
     items = view.items.head(len(codes)).select("n", "score", item=pl.Series(codes))
     known = pl.concat([listed.drop("rater"), others], how="diagonal_relaxed").group_by("item")
     sums = known.agg(pl.sum("share", "contribution"), listed=(pl.col("part") == "rating").sum())
     rest = items.join(sums, on="item", how="left").fill_null(0).filter(pl.col("n") > pl.col("listed"))
-    share = (1 - pl.col("share")).clip(1e-12)
+    share = (1 - pl.col("share")).clip(SMALLEST_SHARE)
     converted = (pl.col("score") - pl.col("contribution")) / share
     return rest.select("item", pl.col("n") - pl.col("listed"), share=share, converted=converted)

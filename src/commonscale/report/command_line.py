@@ -1,0 +1,39 @@
+"""The command that repeats a run, as the page states it."""
+
+import shlex
+from collections.abc import Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from commonscale.core.messages import Option
+
+# The options whose free text could name a rater. In a wide table, the columns do.
+WITHHELD_OPTIONS = ("query", "sheet", "table", "rater_ids", "columns")
+
+
+def command_line(source: str, options: dict[str, Any], *, anonymous: bool) -> str:
+    """Give the `report` command with these options. Files have no folders, which are the sender's own business."""
+    words = ["commonscale", "report", "FILE" if anonymous else source]
+    for name, value in options.items():
+        if value is not None:
+            words += _words(name, value, is_withheld=anonymous and name in WITHHELD_OPTIONS)
+    return shlex.join([*words, "-o", "report.html"])
+
+
+def _words(name: str, value: Any, *, is_withheld: bool) -> Iterator[str]:
+    flag = Option(name).worded("command")
+    if is_withheld:
+        yield from (flag, "WITHHELD")
+    elif name.endswith("_ids"):
+        yield from (flag, Path(value).name if isinstance(value, str | PathLike) else "IDS.csv")
+    elif isinstance(value, bool):
+        yield Option(name, value).worded("command")
+    elif name == "scale":
+        yield from (flag, *(f"{end:.15g}" for end in value))
+    elif name == "columns" and not isinstance(value, str):
+        yield from (flag, ",".join(value))
+    else:
+        values = [f"{key}={weight}" for key, weight in value.items()] if isinstance(value, Mapping) else value
+        for each in values if isinstance(values, list | tuple) else [values]:
+            yield from (flag, str(each))
