@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 from harness import REPEATS, heading, row, timed
 
-from commonscale.core.factorise import Factoriser, Keyed
+from commonscale.core.factorise import Factoriser, Hashed
 from commonscale.reading.sources.table import CHUNK_ROWS
 
 
@@ -14,7 +14,7 @@ def against_libraries(n_rows=10_000_000):
 
     def ours(ids):
         factoriser = Factoriser()
-        return [factoriser.code(Keyed.of(ids.slice(start, CHUNK_ROWS))) for start in range(0, len(ids), CHUNK_ROWS)]
+        return [factoriser.code(Hashed.of(ids.slice(start, CHUNK_ROWS))) for start in range(0, len(ids), CHUNK_ROWS)]
 
     def polars(ids):
         if ids.dtype == pl.String:

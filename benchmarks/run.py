@@ -8,6 +8,7 @@ import sys
 import accuracy
 import analyses
 import cluster
+import factorising
 import following
 import live
 import paths
@@ -26,6 +27,7 @@ BENCHMARKS = {
     "panel": analyses.on_a_panel,
     "paths": paths.against_plain,
     "peers": peers.against_peers,
+    "factorising": factorising.against_libraries,
     "live": live.on_ten_million,
     "follow": following.on_one_million,
     "spark": cluster.against_spark_sql,

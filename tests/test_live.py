@@ -221,3 +221,8 @@ def test_ids_come_back_as_they_were_first_given(ids, from_a_frame):
     live.rate(1, ids[0], 5)
     live.rate(1, ids[1], 3)
     assert live.top()["item"].to_list() == ids
+
+
+def test_dates_in_a_pandas_column_of_objects_stay_dates():
+    live = Live(pd.DataFrame({"rater": [1, 1], "item": [date(2020, 1, 1), date(2020, 1, 2)], "rating": [2, 4]}))
+    assert live.top()["item"].dt.day.tolist() == [2, 1]

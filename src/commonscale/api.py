@@ -11,13 +11,12 @@ from commonscale.analysis.findings import Findings
 from commonscale.analysis.notes import NOT_CONVERGED
 from commonscale.core.barycenter import QuantileMethod
 from commonscale.core.errors import ConvergenceWarning
-from commonscale.core.frames import FrameT, Source
+from commonscale.core.frames import FrameT, Source, library_of
 from commonscale.core.options import require_count
 from commonscale.core.progress import track
 from commonscale.methods import Fitted, MethodName, every_method
 from commonscale.reading.options import Columns, Criteria, Decimal, Duplicates, IdList, Missing, Rows
 from commonscale.reading.pipeline import read
-from commonscale.reading.sources.frames import library_of
 from commonscale.result import Result
 from commonscale.signatures import chosen_method, explains_keywords, lists_methods, reading_options
 

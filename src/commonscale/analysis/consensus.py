@@ -27,7 +27,7 @@ class Consensus:
     _sign: int
 
     @overload
-    def quantile(self, share: float) -> float: ...  # type: ignore[overload-overlap]
+    def quantile(self, share: float) -> float: ...
     @overload
     def quantile(self, share: ArrayLike) -> Floats: ...
     def quantile(self, share: ArrayLike) -> float | Floats:

@@ -11,10 +11,8 @@ class _Error(ValueError):
     message: Message
     """The text, with its kind and the ids and options that it is about."""
 
-    def __init__(self, kind: str, template: str | None = None, /, **fields: Any) -> None:
-        if template is None and not isinstance(kind, Message):  # TRANSITIONAL: a bare text
-            kind = Message("unspecified", "{text}", text=kind)
-        self.message = kind if isinstance(kind, Message) else Message(kind, template or "", **fields)
+    def __init__(self, kind: str, template: str = "", /, **fields: Any) -> None:
+        self.message = kind if isinstance(kind, Message) else Message(kind, template, **fields)
         super().__init__(self.message)
 
 

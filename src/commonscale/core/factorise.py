@@ -4,13 +4,13 @@ The hash table is written out here because it lasts from one chunk to the next, 
 `benchmarks/factorising.py` measures it against them.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from commonscale.core.arrays import Codes, Ints, starts_of_equals
-from commonscale.core.ids import key_of, keys_of
+from commonscale.core.ids import keys_of
 from commonscale.core.kernel import kernel
 
 _MOST_CHUNKS = 8  # of the distinct ids, which get slow to gather from when they are in many pieces
@@ -22,23 +22,18 @@ _FIBONACCI_MULTIPLIER = -0x61C8864680B583EB  # 2**64 over the golden ratio, as a
 _HASH, _CODE = 0, 1  # the columns of a slot; the code is stored plus one, so that 0 means empty
 
 
-class Keyed(NamedTuple):
+class Hashed(NamedTuple):
     """Ids with their hashes. Hashing is apart from coding so that it can be done in parallel."""
 
     ids: pl.Series
     hashes: Ints
 
     @classmethod
-    def of(cls, ids: pl.Series, seed: int = 0) -> "Keyed":
+    def of(cls, ids: pl.Series, seed: int = 0) -> "Hashed":
         hashes = (ids if _is_own_hash(ids) else ids.hash(seed)).to_numpy()
         hashes = hashes.view(np.int64) if hashes.itemsize == 8 else hashes.astype(np.int64)
         hashes.flags.writeable = False  # one type of array, so one compiled loop
         return cls(ids, hashes)
-
-
-def spelling_of(value: Any) -> str:
-    """Give the text that stands for a value in a column of mixed types. Text is left as it is, to be reported so."""
-    return value if isinstance(value, str) else key_of(value)
 
 
 def _as_text(ids: pl.Series) -> pl.Series:
@@ -70,11 +65,11 @@ class Factoriser:
         self.ids = pl.Series()
         self._slots = np.zeros((_FIRST_SLOTS, 2), np.int64)
 
-    def code(self, chunk: Keyed, seed: int = 0) -> Codes:
+    def code(self, chunk: Hashed, seed: int = 0) -> Codes:
         """Give each id's code. Ids whose hash is taken by another are hashed again with the next seed."""
         if len(self.ids) and chunk.ids.dtype != self.ids.dtype:  # a column of SQLite can change its type on the way
             self._become_text()
-            chunk = Keyed.of(_as_text(chunk.ids))
+            chunk = Hashed.of(_as_text(chunk.ids))
         ids, hashes = chunk
         codes, done, n_codes = np.empty(len(ids), np.uint32), 0, len(self.ids)
         while done < len(ids):
@@ -85,7 +80,7 @@ class Factoriser:
             self._remember(ids, codes, n_codes)
         if not _is_own_hash(ids) and not (found := self.ids.gather(pl.Series(codes))).equals(ids):
             clashes = np.flatnonzero(found.ne_missing(ids).to_numpy())  # two ids share a hash
-            codes[clashes] = self.code(Keyed.of(ids.gather(clashes), seed + 1), seed + 1)
+            codes[clashes] = self.code(Hashed.of(ids.gather(clashes), seed + 1), seed + 1)
         return codes
 
     def _remember(self, ids: pl.Series, codes: Codes, n_codes: int) -> None:
@@ -101,7 +96,7 @@ class Factoriser:
     def _become_text(self) -> None:
         if self.ids.dtype != pl.String:
             ids, self.ids, self._slots = _as_text(self.ids), pl.Series(), np.zeros_like(self._slots)
-            self.code(Keyed.of(ids))
+            self.code(Hashed.of(ids))
 
     def _grow(self) -> None:
         used = self._slots[self._slots[:, _CODE] > 0]

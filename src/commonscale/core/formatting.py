@@ -37,11 +37,6 @@ def listing(values: Iterable[object], total: int | None = None, *, most: int = 5
     return f"{', '.join(names[:-1])} {last} {names[-1]}" if len(names) > 1 else "".join(names)
 
 
-def flag(name: str, example: str = "") -> str:
-    """An option as both kinds of user write it."""
-    return f"--{name.replace('_', '-')}{example and ' '}{example} ({name}= in Python)"
-
-
 def decimals_for(marks: Floats) -> int:
     """Say how many decimals to show: two, or more on a scale of small numbers."""
     largest = float(abs(marks[np.isfinite(marks)]).max(initial=0))

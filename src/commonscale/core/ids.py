@@ -47,6 +47,11 @@ def keys_of(ids: pl.Series) -> pl.Series:
     return text.str.replace_all(_PADDING.pattern, "").str.normalize("NFC")
 
 
+def spelling_of(value: Any) -> str:
+    """Give the text that stands for a value in a column of mixed types. Text is left as it is, to be reported so."""
+    return value if isinstance(value, str) else key_of(value)
+
+
 def position_of(ids: pl.Series, wanted: Any) -> int | None:
     """Find an id in a column of ids, or give None if it is not there."""
     found = keys_of(ids) == key_of(wanted)

@@ -10,7 +10,7 @@ from commonscale.analysis.lookup import unknown
 from commonscale.core.barycenter import QuantileMethod
 from commonscale.core.errors import DataError, NoRatings
 from commonscale.core.formatting import count, quoted
-from commonscale.core.frames import Frame, FrameT, Source
+from commonscale.core.frames import Frame, FrameT, Source, library_of
 from commonscale.core.messages import Ids, Message
 from commonscale.core.options import require_count
 from commonscale.live.ids import required_key
@@ -325,6 +325,10 @@ class Live(Generic[FrameT]):
         except NoRatings:
             return []
         store = self._store
+        if library_of(source) == "pandas":  # its columns of objects, such as dates, are read as text
+            items = reading.export(reading.groups[0].item_ids.to_frame("item"))["item"]
+            for item in items if items.dtype == "object" else ():
+                store.item_column.learn(item, required_key(item))
         for rater, record in store.records_in(reading.groups[0]):
             store.put(rater, merged(store.records.get(rater, b""), record), len(record) // SIZE)
         return [*reading.notes, *reading.groups[0].notes]

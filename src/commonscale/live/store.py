@@ -17,7 +17,7 @@ from commonscale.live.running import RunningFit
 from commonscale.methods import METHODS, Fitted, Method
 from commonscale.reading.clean.outliers import reach
 from commonscale.reading.options import ReadingOptions
-from commonscale.reading.parse.numbers import LARGEST
+from commonscale.reading.parse.numbers import LARGEST_RATING
 from commonscale.reading.pipeline import read
 
 LIVE_METHODS = [name for name, method in METHODS.items() if method.is_incremental]
@@ -62,7 +62,7 @@ class RatingStore:
             return self.options.scale
         summary = self._fitted.ratings.summary if self._fitted else None
         if summary is None or summary.n_ratings < RANGE_KNOWN_FROM or not summary.range.width:
-            return -LARGEST, LARGEST
+            return -LARGEST_RATING, LARGEST_RATING
         return reach(*summary.range.signed(self.options.sign))
 
     def item_code(self, key: str) -> int:

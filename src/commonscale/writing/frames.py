@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
-from commonscale.core.factorise import spelling_of
-from commonscale.writing.libraries import library_of, pandas_column
+from commonscale.core.frames import library_of, pandas_column
+from commonscale.core.ids import spelling_of
 
 Export = Callable[[pl.DataFrame], Any]
 """Converts a table of results. It is made of partials, and no closures, so that a result can be pickled."""

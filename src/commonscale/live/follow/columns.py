@@ -23,7 +23,7 @@ def find_columns(url: str, options: ReadingOptions) -> tuple[Columns, tuple[Mess
     with ExitStack() as resources:
         table = open_database(url, options, resources)
         layout = find_layout(table, options)
-    positions = [*layout.ids.get("rater", []), *layout.ids.get("item", []), *layout.marks]
+    positions = [*layout.ids.get("rater", []), *layout.ids.get("item", []), *layout.rating_columns]
     if layout.across or "rater" not in layout.ids or len(positions) != len(Columns._fields):
         raise OptionError(
             "three_columns_needed",

@@ -13,7 +13,7 @@ from commonscale.live.follow.validator import RowValidator
 from commonscale.live.store import ALWAYS_REFIT_BELOW, RatingStore
 from commonscale.methods import Method
 from commonscale.reading.options import ReadingOptions
-from commonscale.reading.parse.numbers import LARGEST
+from commonscale.reading.parse.numbers import LARGEST_RATING
 from commonscale.reading.pipeline import read
 
 
@@ -107,7 +107,9 @@ class Synchroniser:
         records = dict.fromkeys(changes, b"")
         if len(rows):
             # The rows are valid already, so the widest scale keeps the reader from judging them again.
-            options = ReadingOptions(scale=(-LARGEST, LARGEST), lower_is_better=self.options.lower_is_better)
+            options = ReadingOptions(
+                scale=(-LARGEST_RATING, LARGEST_RATING), lower_is_better=self.options.lower_is_better
+            )
             records.update(self.store.records_in(read(rows.drop("item_spelling"), options, is_whole=False).groups[0]))
         for rater, record in records.items():
             self.store.put(rater, record, changes[rater] or 1)

@@ -7,13 +7,13 @@ import polars as pl
 
 from commonscale.core.arrays import Floats
 from commonscale.core.errors import DataError
-from commonscale.core.factorise import Factoriser, Keyed
+from commonscale.core.factorise import Factoriser, Hashed
 from commonscale.core.formatting import count, quoted
 from commonscale.core.messages import Message
 from commonscale.live.follow.announce import announce
 from commonscale.reading.clean.outliers import reach, usual_range
 from commonscale.reading.options import ReadingOptions
-from commonscale.reading.parse.coded import Part
+from commonscale.reading.parse.coded import CodedChunk
 from commonscale.reading.parse.numbers import RatingParser
 
 MOST_ROWS_SHOWN = 5
@@ -39,9 +39,9 @@ class RowValidator:
         if self.scale is not None:
             return self._within(rows, self.scale)
         while len(rows):
-            raters = Factoriser().code(Keyed.of(rows["rater"]))
+            raters = Factoriser().code(Hashed.of(rows["rater"]))
             if (
-                usual := usual_range(Part({"rater": raters}, [rows["rating"].to_numpy()], range(len(rows))), 0)
+                usual := usual_range(CodedChunk({"rater": raters}, [rows["rating"].to_numpy()], range(len(rows))), 0)
             ) is None:
                 break
             rows = self._within(rows, reach(*usual))

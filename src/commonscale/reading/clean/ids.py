@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from commonscale.core.arrays import Mask
-from commonscale.core.factorise import Factoriser, Keyed
+from commonscale.core.factorise import Factoriser, Hashed
 from commonscale.core.formatting import count
 from commonscale.core.ids import is_ascii, keys_of
 from commonscale.core.messages import Ids, Message
@@ -34,7 +34,7 @@ def merge_spellings(coded: CodedRatings, *, keep_first: bool) -> None:
     for role, ids in coded.ids.items():
         if not (keys := comparable(ids)).equals(ids):
             factoriser = Factoriser()
-            new_code = factoriser.code(Keyed.of(keys))
+            new_code = factoriser.code(Hashed.of(keys))
             keys = factoriser.ids
             coded.recode(role, new_code, ids.gather(np.unique(new_code, return_index=True)[1]) if keep_first else keys)
         if _is_blank(keys).any():

@@ -9,12 +9,12 @@ from commonscale.core.arrays import Floats, Ints
 from commonscale.core.errors import DataError
 from commonscale.core.messages import Option
 from commonscale.reading.layout.roles import Layout
-from commonscale.reading.parse.coded import CodedRatings, Part
+from commonscale.reading.parse.coded import CodedChunk, CodedRatings
 from commonscale.reading.sources.table import Table
 from commonscale.reading.vocabulary.headers import IdRole
 
-Locator = Callable[[Part, int, int], str]
-"""Names the cell of a part's row and criterion."""
+Locator = Callable[[CodedChunk, int, int], str]
+"""Names the cell of a chunk's row and criterion."""
 
 WIDTHS_BEYOND = 3
 """An outlier lies beyond the other raters' range by more than so many times its width."""
@@ -28,17 +28,17 @@ _SAMPLE_ROWS = 2000
 def cell_locator(table: Table, layout: Layout, ids: dict[IdRole, pl.Series]) -> Locator:
     """Make the function that traces a rating back to its cell in the source."""
 
-    def locate(part: Part, row: int, criterion: int) -> str:
+    def locate(chunk: CodedChunk, row: int, criterion: int) -> str:
         if layout.across:
-            return table.locate(part.row_numbers[row], ids[layout.across][int(part.column(layout.across)[row])])
-        return table.locate(part.row_numbers[row], table.headers[layout.marks[criterion]])
+            return table.locate(chunk.row_numbers[row], ids[layout.across][int(chunk.column(layout.across)[row])])
+        return table.locate(chunk.row_numbers[row], table.headers[layout.rating_columns[criterion]])
 
     return locate
 
 
 def check_ratings(coded: CodedRatings, scale: tuple[float, float] | None, locate: Locator) -> None:
     """Refuse the first rating that is outside the scale, or without a scale the first outlier."""
-    for criterion in range(len(coded.parts[0].ratings)):
+    for criterion in range(len(coded.chunks[0].ratings)):
         if scale is not None:
             if found := next(_outside(coded, criterion, *scale), None):
                 raise DataError(
@@ -67,23 +67,23 @@ def reach(low: float, high: float) -> tuple[float, float]:
     return low - WIDTHS_BEYOND * (high - low), high + WIDTHS_BEYOND * (high - low)
 
 
-def _cell(locate: Locator, part: Part, row: int, criterion: int) -> str:
-    return f"{locate(part, row, criterion)}: {part.ratings[criterion][row]:.12g}"
+def _cell(locate: Locator, chunk: CodedChunk, row: int, criterion: int) -> str:
+    return f"{locate(chunk, row, criterion)}: {chunk.ratings[criterion][row]:.12g}"
 
 
-def _outside(coded: CodedRatings, criterion: int, low: float, high: float) -> Iterator[tuple[Part, int]]:
-    """Give the first row outside a range, for each part that has one."""
-    for part in coded.parts:
-        ratings = part.ratings[criterion]
+def _outside(coded: CodedRatings, criterion: int, low: float, high: float) -> Iterator[tuple[CodedChunk, int]]:
+    """Give the first row outside a range, for each chunk that has one."""
+    for chunk in coded.chunks:
+        ratings = chunk.ratings[criterion]
         if float(np.fmin.reduce(ratings)) < low or float(np.fmax.reduce(ratings)) > high:
-            yield part, int(((ratings < np.float64(low)) | (ratings > np.float64(high))).argmax())
+            yield chunk, int(((ratings < np.float64(low)) | (ratings > np.float64(high))).argmax())
 
 
 def _is_plainly_fine(coded: CodedRatings, criterion: int) -> bool:
     """Say whether a sample of raters, even without its most extreme, leaves no rating out of reach."""
-    part = coded.parts[0]
+    chunk = coded.chunks[0]
     low, high, _ = _ranges(
-        part.take(np.arange(0, len(part.row_numbers), 1 + len(part.row_numbers) // _SAMPLE_ROWS)), criterion
+        chunk.take(np.arange(0, len(chunk.row_numbers), 1 + len(chunk.row_numbers) // _SAMPLE_ROWS)), criterion
     )
     if len(low) <= 2 * MOST_OUTLIERS:
         return False
@@ -91,11 +91,11 @@ def _is_plainly_fine(coded: CodedRatings, criterion: int) -> bool:
     return lowest < highest and not any(_outside(coded, criterion, *reach(lowest, highest)))
 
 
-def _ranges(part: Part, criterion: int) -> tuple[Floats, Floats, Ints]:
+def _ranges(chunk: CodedChunk, criterion: int) -> tuple[Floats, Floats, Ints]:
     """Give each rater's lowest and highest rating, and number of ratings. Without raters, each row is one."""
-    ratings = part.ratings[criterion].astype(np.float64)
+    ratings = chunk.ratings[criterion].astype(np.float64)
     given = ~np.isnan(ratings)
-    rater = part.column("rater")[given] if "rater" in part.codes else np.arange(given.sum())
+    rater = chunk.column("rater")[given] if "rater" in chunk.codes else np.arange(given.sum())
     n = np.bincount(rater)
     low, high = np.full(len(n), np.inf), np.full(len(n), -np.inf)
     np.minimum.at(low, rater, ratings[given])
@@ -103,12 +103,12 @@ def _ranges(part: Part, criterion: int) -> tuple[Floats, Floats, Ints]:
     return low[n > 0], high[n > 0], n[n > 0]
 
 
-def usual_range(part: Part, criterion: int) -> tuple[float, float] | None:
+def usual_range(chunk: CodedChunk, criterion: int) -> tuple[float, float] | None:
     """Give the range of all the other raters, if some rater has a rating out of its reach."""
-    low, high, n = _ranges(part, criterion)
+    low, high, n = _ranges(chunk, criterion)
     if len(n) <= LEAST_RATERS:
         return None
-    middle, ratings = np.median(low + high) / 2, part.ratings[criterion]
+    middle, ratings = np.median(low + high) / 2, chunk.ratings[criterion]
     most_extreme = np.argsort(-np.maximum(high - middle, middle - low))
     for suspects in [
         np.array([high.argmax()]),

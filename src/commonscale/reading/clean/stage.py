@@ -25,7 +25,7 @@ def clean(
     """Clean the ratings in place, and give the notes. Totals are looked for only if these are all of the ratings."""
     merge_spellings(coded, keep_first=table.is_typed)
     notes = drop_totals(coded) if is_whole and not layout.across else []
-    if not coded.parts:
+    if not coded.chunks:
         raise no_ratings_error(table.name, coded.counts)
     if not table.is_typed:
         check_blank_ids(table.name, coded.counts, coded.n_rows, coded.ids)
@@ -49,6 +49,6 @@ def _listed_ids(coded: CodedRatings, role: IdRole, id_list: Any, table: Table, l
         )
     positions = coded.ids[role]
     if role == layout.across:
-        return load_ids(id_list, role, len(layout.marks)).gather(positions - layout.marks[0])
+        return load_ids(id_list, role, len(layout.rating_columns)).gather(positions - layout.rating_columns[0])
     last_rated = int(positions.to_numpy().max())  # empty lines may follow
     return load_ids(id_list, role, coded.counts.wide_rows, last_rated + 1).gather(positions)

@@ -14,7 +14,7 @@ class Layout:
 
     ids: dict[IdRole, list[int]]
     """The positions of the columns of ids, for the roles that the table has. Several columns can make up one id."""
-    marks: list[int]
+    rating_columns: list[int]
     """The positions of the columns of ratings."""
     weights: list[float]
     """In a long table, the weight of each column of ratings."""
@@ -30,4 +30,4 @@ class Layout:
     @property
     def columns(self) -> list[int]:
         """The positions of all the columns to read: the ids, and then the ratings."""
-        return [at for positions in self.ids.values() for at in positions] + self.marks
+        return [at for positions in self.ids.values() for at in positions] + self.rating_columns

@@ -22,7 +22,7 @@ _ROWS_PER_STAND_IN = 4096  # rows that stand in for a rater where the data names
 
 
 def pack(coded: CodedRatings, table: Table, layout: Layout, options: ReadingOptions) -> Ratings:
-    """Pack the ratings of one group. This empties `coded.parts`."""
+    """Pack the ratings of one group. This empties `coded.chunks`."""
     # Shards forget the row numbers, so a copy is kept where an error may have to name them.
     rows = coded.whole() if "rater" in coded.ids and options.duplicates == "error" else None
     engine, pairs = shards_of(coded, layout, options)
@@ -46,19 +46,19 @@ def ratings_of(
 
 
 def shards_of(coded: CodedRatings, layout: Layout, options: ReadingOptions) -> tuple[Threads[Shard], Codes]:
-    """Give the shards, and the codes of the rater and the item of each repeat. This empties `coded.parts`."""
+    """Give the shards, and the codes of the rater and the item of each repeat. This empties `coded.chunks`."""
     has_raters = "rater" in coded.ids
     chunks, n_raters = [], len(coded.ids.get("rater", ()))
-    for part in drained(coded.parts):
+    for chunk in drained(coded.chunks):
         if not has_raters:
-            part.run_lengths = np.diff(
-                np.arange(0, len(part.row_numbers), _ROWS_PER_STAND_IN), append=len(part.row_numbers)
+            chunk.run_lengths = np.diff(
+                np.arange(0, len(chunk.row_numbers), _ROWS_PER_STAND_IN), append=len(chunk.row_numbers)
             )
-            part.codes["rater"] = np.arange(n_raters, n_raters := n_raters + len(part.run_lengths), dtype=np.uint32)
-        rating = _weighted_mean(part.ratings, layout.weights)
+            chunk.codes["rater"] = np.arange(n_raters, n_raters := n_raters + len(chunk.run_lengths), dtype=np.uint32)
+        rating = _weighted_mean(chunk.ratings, layout.weights)
         rating = np.negative(rating, dtype=np.result_type(rating, np.int16)) if options.lower_is_better else rating
         chunks.append(
-            Rows(part.codes["rater"].astype(np.uint32, copy=False), part.codes["item"], rating, part.run_lengths)
+            Rows(chunk.codes["rater"].astype(np.uint32, copy=False), chunk.codes["item"], rating, chunk.run_lengths)
         )
     return into_shards(chunks, n_raters, len(coded.ids["item"]), options.duplicates if has_raters else None)
 

@@ -11,7 +11,7 @@ from commonscale.core.formatting import count
 from commonscale.core.ids import key_of
 from commonscale.core.messages import Ids, Message, Option
 from commonscale.reading.clean.outliers import Locator
-from commonscale.reading.parse.coded import Part
+from commonscale.reading.parse.coded import CodedChunk
 from commonscale.reading.vocabulary.headers import (
     IdRole,
 )
@@ -49,7 +49,7 @@ class Repeats(NamedTuple):
         )
 
 
-def repeat_error(repeats: Repeats, pair: Codes, rows: Part, locate: Locator, unit: str) -> DataError:
+def repeat_error(repeats: Repeats, pair: Codes, rows: CodedChunk, locate: Locator, unit: str) -> DataError:
     """Make the error that names the first two rows of a repeated pair of codes."""
     rater, item = pair.tolist()
     first, again = np.flatnonzero((rows.codes["rater"] == rater) & (rows.codes["item"] == item))[:2]

@@ -10,7 +10,7 @@ import polars as pl
 
 from commonscale.core.arrays import Codes, Floats, Ints, Mask
 from commonscale.core.counting_sort import sort_by_key
-from commonscale.core.factorise import Factoriser, Keyed
+from commonscale.core.factorise import Factoriser, Hashed
 from commonscale.reading.parse.entries import RowCounts
 from commonscale.reading.sources.table import RowNumbers, row_numbers_at
 from commonscale.reading.vocabulary.headers import IdRole
@@ -19,7 +19,7 @@ _SPARSE_CODES = 200  # with so many codes to a row, sorting the rows is quicker 
 
 
 @dataclass
-class Part:
+class CodedChunk:
     """The ratings of one chunk, with codes in place of ids."""
 
     codes: dict[IdRole, Codes]
@@ -36,16 +36,16 @@ class Part:
             return np.repeat(self.codes[role], self.run_lengths)
         return self.codes[role]
 
-    def take(self, rows: Ints) -> "Part":
+    def take(self, rows: Ints) -> "CodedChunk":
         codes = {role: self.column(role)[rows] for role in self.codes}
-        return Part(codes, [column[rows] for column in self.ratings], row_numbers_at(self.row_numbers, rows))
+        return CodedChunk(codes, [column[rows] for column in self.ratings], row_numbers_at(self.row_numbers, rows))
 
 
 @dataclass
 class CodedRatings:
     """The ratings of a source in its own order, with the ids kept apart. The later stages change it in place."""
 
-    parts: list[Part]
+    chunks: list[CodedChunk]
     ids: dict[IdRole, pl.Series]
     """The distinct ids, by code, which is their order of first appearance."""
     counts: RowCounts = field(default_factory=RowCounts)
@@ -58,52 +58,52 @@ class CodedRatings:
         whole, factorisers = cls([], {}), defaultdict[IdRole, Factoriser](Factoriser)
         for piece in pieces:
             for role, ids in piece.ids.items():
-                piece.recode(role, factorisers[role].code(Keyed.of(ids)), ids)
-            whole.parts += piece.parts
+                piece.recode(role, factorisers[role].code(Hashed.of(ids)), ids)
+            whole.chunks += piece.chunks
             whole.counts += piece.counts
         whole.ids = {role: factoriser.ids.rechunk() for role, factoriser in factorisers.items()}
         return whole
 
     @property
     def n_rows(self) -> int:
-        return sum(len(part.row_numbers) for part in self.parts)
+        return sum(len(chunk.row_numbers) for chunk in self.chunks)
 
-    def whole(self) -> Part:
-        """Copy all rows into one part."""
-        codes = {role: np.concatenate([part.column(role) for part in self.parts]) for role in self.ids}
-        ratings = [np.concatenate(column) for column in zip(*(part.ratings for part in self.parts), strict=True)]
-        row_numbers = [row_numbers_at(part.row_numbers, np.arange(len(part.row_numbers))) for part in self.parts]
-        return Part(codes, ratings, np.concatenate(row_numbers))
+    def whole(self) -> CodedChunk:
+        """Copy all rows into one chunk."""
+        codes = {role: np.concatenate([chunk.column(role) for chunk in self.chunks]) for role in self.ids}
+        ratings = [np.concatenate(column) for column in zip(*(chunk.ratings for chunk in self.chunks), strict=True)]
+        row_numbers = [row_numbers_at(chunk.row_numbers, np.arange(len(chunk.row_numbers))) for chunk in self.chunks]
+        return CodedChunk(codes, ratings, np.concatenate(row_numbers))
 
     def recode(self, role: IdRole, new_code: Codes, ids: pl.Series) -> None:
         """Replace each code of a role by its entry in `new_code`, and the role's ids by `ids`."""
-        for part in self.parts:
-            part.codes[role] = new_code.take(part.codes[role])
+        for chunk in self.chunks:
+            chunk.codes[role] = new_code.take(chunk.codes[role])
         self.ids[role] = ids
 
     def drop(self, role: IdRole, is_dropped: Mask) -> int:
         """Drop some ids' rows, and with them the ids that have no other. Give the number of rows that went."""
         before = self.n_rows
-        kept = (part.take(np.flatnonzero(~is_dropped[part.column(role)])) for part in self.parts)
-        self.parts = [part for part in kept if len(part.row_numbers)]
+        kept = (chunk.take(np.flatnonzero(~is_dropped[chunk.column(role)])) for chunk in self.chunks)
+        self.chunks = [chunk for chunk in kept if len(chunk.row_numbers)]
         for each, ids in self.ids.items():
             is_used = np.zeros(len(ids), bool)
-            for part in self.parts:
-                is_used[part.codes[each]] = True
+            for chunk in self.chunks:
+                is_used[chunk.codes[each]] = True
             self.recode(each, (np.cumsum(is_used) - 1).astype(np.uint32), ids.filter(is_used))
         return before - self.n_rows
 
     def split(self, role: IdRole) -> Iterator["CodedRatings"]:
-        """Give the rows of each id of a role, coded on their own, in order of the ids. This empties `parts`."""
+        """Give the rows of each id of a role, coded on their own, in order of the ids. This empties `chunks`."""
         whole = self.whole()
-        self.parts.clear()
+        self.chunks.clear()
         order, starts = sort_by_key(whole.codes.pop(role), len(self.ids[role]))
         for code in self.ids[role].arg_sort():
-            part, ids = whole.take(order[starts[code] : starts[code + 1]].astype(np.int64)), {}
-            for other, codes in part.codes.items():
-                used, part.codes[other] = _renumbered(codes, len(self.ids[other]))
+            chunk, ids = whole.take(order[starts[code] : starts[code + 1]].astype(np.int64)), {}
+            for other, codes in chunk.codes.items():
+                used, chunk.codes[other] = _renumbered(codes, len(self.ids[other]))
                 ids[other] = self.ids[other].gather(used)
-            yield CodedRatings([part], ids)
+            yield CodedRatings([chunk], ids)
 
 
 def _renumbered(codes: Codes, n_codes: int) -> tuple[Ints, Codes]:

@@ -19,7 +19,7 @@ def long_entries(table: Table, layout: Layout, parser: RatingParser, chunk: Chun
         return table.locate(row_numbers[row], header)
 
     ratings, n_headers = [], 0
-    for at, cells in zip(layout.marks, chunk.columns[-len(layout.marks) :], strict=True):
+    for at, cells in zip(layout.rating_columns, chunk.columns[-len(layout.rating_columns) :], strict=True):
         header = table.headers[at]
         if cells.dtype == pl.String and not table.is_typed and (is_header := cells == header).any():
             n_headers = int(is_header.sum())  # files that were joined end to end

@@ -16,7 +16,7 @@ from commonscale.reading.vocabulary.cells import BLANKS, as_number, holds_number
 # The true minus sign, and what East Asian keyboards type.
 _FULL_WIDTH_OFFSET = 0xFEE0
 _OTHER_FORMS = {"\u2212": "-"} | {chr(ord(sign) + _FULL_WIDTH_OFFSET): sign for sign in "0123456789.,-"}
-LARGEST = 1e100
+LARGEST_RATING = 1e100
 """The largest size of a rating, such that sums of squares stay finite."""
 _LONGEST_MISSING_WORD = 29
 
@@ -58,7 +58,7 @@ class RatingParser:
         if (
             ratings.dtype.kind == "f"
             and len(ratings)
-            and float(max(np.fmax.reduce(ratings), -np.fmin.reduce(ratings))) > LARGEST
+            and float(max(np.fmax.reduce(ratings), -np.fmin.reduce(ratings))) > LARGEST_RATING
         ):
             row = int(np.nanargmax(abs(ratings)))
             raise DataError(

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from commonscale.core.arrays import Floats, Ints
-from commonscale.core.factorise import Factoriser, Keyed, runs_of
+from commonscale.core.factorise import Factoriser, Hashed, runs_of
 from commonscale.core.progress import track
 from commonscale.engines.threads import CORES, in_parallel
 from commonscale.reading.layout.roles import Layout
 from commonscale.reading.options import ReadingOptions
-from commonscale.reading.parse.coded import CodedRatings, Part
+from commonscale.reading.parse.coded import CodedChunk, CodedRatings
 from commonscale.reading.parse.entries import Entries
 from commonscale.reading.parse.long import long_entries
 from commonscale.reading.parse.numbers import RatingParser
@@ -31,7 +31,7 @@ class _Hashed(NamedTuple):
     """A chunk's entries, after all the work that needs no other chunk."""
 
     entries: Entries
-    ids: dict[IdRole, Keyed]
+    ids: dict[IdRole, Hashed]
     run_lengths: Ints | None
     """If set, each rater in `ids` stands for a run of so many entries."""
 
@@ -40,7 +40,7 @@ def parse(table: Table, layout: Layout, options: ReadingOptions) -> CodedRatings
     """Read all the rows of a table."""
     entries_of = wide_entries if layout.across else long_entries
     parser = RatingParser.of(options, table.decimal)
-    numeric = set() if options.decimal == "," else set(layout.marks)
+    numeric = set() if options.decimal == "," else set(layout.rating_columns)
     tasks = table.read(layout.columns, numeric)
     chunks = in_parallel(lambda task: _hashed(entries_of(table, layout, parser, task())), tasks, ahead=_CHUNKS_AHEAD)
     return _coded(track(chunks, "Reading"))
@@ -51,7 +51,7 @@ def _hashed(entries: Entries) -> _Hashed:
     if "rater" in ids and not entries.id_positions:
         ids["rater"], run_lengths = runs_of(ids["rater"])
     narrowed = replace(entries, ids={}, ratings=list(map(_narrowed, entries.ratings)))
-    return _Hashed(narrowed, {role: Keyed.of(column) for role, column in ids.items()}, run_lengths)
+    return _Hashed(narrowed, {role: Hashed.of(column) for role, column in ids.items()}, run_lengths)
 
 
 def _narrowed(ratings: Floats) -> Floats:
@@ -74,6 +74,6 @@ def _coded(chunks: Iterable[_Hashed]) -> CodedRatings:
             codes |= {role: codes[role].take(positions) for role, positions in entries.id_positions.items()}
             if len(factorisers["item"].ids) <= 1 << 16:  # fresh memory is the larger part of the cost of reading
                 codes["item"] = codes["item"].astype(np.uint16)
-            coded.parts.append(Part(codes, entries.ratings, entries.row_numbers, run_lengths))
+            coded.chunks.append(CodedChunk(codes, entries.ratings, entries.row_numbers, run_lengths))
     coded.ids = {role: factoriser.ids.rechunk() for role, factoriser in factorisers.items()}
     return coded

@@ -15,7 +15,7 @@ def wide_entries(table: Table, layout: Layout, parser: RatingParser, chunk: Chun
     """Give an entry for each cell that holds a rating, but for those in totals and in rows without an id."""
     assert layout.across
     ids, n_rows = id_columns(table, layout, chunk), len(chunk.row_numbers)
-    labels = pl.Series([(table.labels or table.headers)[at] for at in layout.marks])
+    labels = pl.Series([(table.labels or table.headers)[at] for at in layout.rating_columns])
     grid = _grid(table, parser, chunk, labels)
     is_kept, total_labels = ~np.isnan(grid), []
     if table.has_header:

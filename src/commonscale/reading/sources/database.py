@@ -10,8 +10,8 @@ from typing import Any
 import polars as pl
 
 from commonscale.core.errors import OptionError
-from commonscale.core.factorise import spelling_of
 from commonscale.core.formatting import quoted
+from commonscale.core.ids import spelling_of
 from commonscale.database import Database, identifier, table_identifier
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.sources.table import SAMPLE_ROWS, Table, Task, tasks_of

@@ -9,10 +9,10 @@ import polars as pl
 
 from commonscale.core.errors import OptionError
 from commonscale.core.formatting import printable
+from commonscale.core.frames import library_of
 from commonscale.reading.sources.pandas_frames import open_pandas
 from commonscale.reading.sources.streams import unreadable_error
 from commonscale.reading.sources.table import CHUNK_ROWS, SAMPLE_ROWS, Table, Task, frame_reader, tasks_of
-from commonscale.writing.libraries import library_of as library_of
 
 _NAME = "The frame"
 _LONGEST_CAUSE = 200

@@ -6,9 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from commonscale.core.factorise import spelling_of
+from commonscale.core.frames import pandas_column
+from commonscale.core.ids import spelling_of
 from commonscale.reading.sources.table import CHUNK_ROWS, SAMPLE_ROWS, Chunk, Table, Task
-from commonscale.writing.libraries import pandas_column
 
 
 def open_pandas(frame: Any, name: str) -> Table:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from commonscale.core.arrays import Ints
 from commonscale.core.errors import DataError
-from commonscale.core.factorise import Factoriser, Keyed
+from commonscale.core.factorise import Factoriser, Hashed
 from commonscale.core.formatting import quoted
 from commonscale.core.shard import Shard
 from commonscale.engines.spark import serialised
@@ -53,7 +53,7 @@ def partition(
         try:
             coded = parse(table, layout, options)
             merge_spellings(coded, keep_first=True)
-            if coded.parts and options.scale:
+            if coded.chunks and options.scale:
                 check_ratings(coded, options.scale, cell_locator(table, layout, coded.ids))
         except DataError as error:
             yield serialised([(0, error)])
@@ -63,15 +63,15 @@ def partition(
 
 def _pieces(coded: CodedRatings, n_keys: int) -> Iterator[tuple[int, CodedRatings]]:
     """Split rows by their shuffle key. The key takes the role of the group, which is free as Spark refuses `by=`."""
-    if not coded.parts:
+    if not coded.chunks:
         return
     role: IdRole = "rater" if "rater" in coded.ids else "item"
     keys, key_codes = np.unique(_shuffle_keys(coded.ids[role], n_keys), return_inverse=True)
-    for part in coded.parts:
-        part.codes["group"] = key_codes.astype(np.uint32).take(part.column(role))
+    for chunk in coded.chunks:
+        chunk.codes["group"] = key_codes.astype(np.uint32).take(chunk.column(role))
     coded.ids["group"] = pl.Series(keys)
     for key, piece in zip(keys.tolist(), coded.split("group"), strict=True):
-        piece.parts[0].row_numbers = range(piece.n_rows)  # they mean nothing here, and a range takes no room
+        piece.chunks[0].row_numbers = range(piece.n_rows)  # they mean nothing here, and a range takes no room
         yield key, piece
 
 
@@ -119,7 +119,7 @@ def pack_partition(layout: Layout, options: ReadingOptions, arrivals: Iterator[A
 
     coded = CodedRatings.concatenated(pieces())
     error = errors[0] if errors else None
-    if not coded.parts:
+    if not coded.chunks:
         yield Packed(coded, error)
         return
     merge_spellings(coded, keep_first=True)  # each piece may have kept another spelling
@@ -140,12 +140,12 @@ def pack_partition(layout: Layout, options: ReadingOptions, arrivals: Iterator[A
 def recode(item_keys: pl.Series, partitions: Iterator[Packed]) -> Iterator[Shard]:
     """Give the shards with the item codes that all partitions share. `item_keys` are the comparable ids, by code."""
     factoriser = Factoriser()
-    factoriser.code(Keyed.of(item_keys))
+    factoriser.code(Hashed.of(item_keys))
     for packed in partitions:
         if packed.error:
             raise packed.error
         if packed.shards:
-            code = factoriser.code(Keyed.of(comparable(packed.coded.ids["item"])))
+            code = factoriser.code(Hashed.of(comparable(packed.coded.ids["item"])))
             if len(factoriser.ids) > len(item_keys):
                 raise DataError(
                     "source_changed", "{source} has changed since it was scored. Score it again.", source=NAME

@@ -12,7 +12,7 @@ from commonscale.core.shard import Shard
 from commonscale.reading.clean.outliers import check_ratings
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.pack.repeats import Repeats
-from commonscale.reading.parse.coded import CodedRatings, Part
+from commonscale.reading.parse.coded import CodedChunk, CodedRatings
 from commonscale.reading.spark.executors import NAME, Packed
 from commonscale.reading.vocabulary.headers import IdRole
 
@@ -69,7 +69,7 @@ class Survey:
                 np.arange(len(self.extreme_raters), dtype=np.uint32), list(map(len, self.extreme_raters))
             )
             codes: dict[IdRole, Codes] = {} if self.rater_ids is None else {"rater": raters}
-            check_ratings(CodedRatings([Part(codes, [ratings], range(len(ratings)))], {}), None, lambda *_: NAME)
+            check_ratings(CodedRatings([CodedChunk(codes, [ratings], range(len(ratings)))], {}), None, lambda *_: NAME)
 
 
 def _extreme_raters(shard: Shard) -> list[Floats]:
