@@ -2,26 +2,25 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, need
+from helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.name
-)
+# The page on Spark runs in `test_spark.py`, on the cluster that is already up.
+WITH_EXAMPLES = [page for page in PAGES if EXAMPLE.search(page.read_text()) and page.name != "scale.md"]
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
-    need("pyspark" not in page.read_text() or shutil.which("java"), "Java")
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    environment |= {"SPARK_LOCAL_IP": "127.0.0.1"}
     for language, code in EXAMPLE.findall(page.read_text()):
         code = re.sub(r"uv run (pytest|--no-dev )?", "", code)
         command = ["bash", "-ec", code] if language == "sh" else [sys.executable, "-c", code]

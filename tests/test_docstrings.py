@@ -46,8 +46,6 @@ def described(section):
 
 
 def parameters(public):
-    if inspect.isclass(public) and not inspect.isfunction(public.__init__):  # a built-in constructor
-        return []
     return [name for name in inspect.signature(public).parameters if name != "self"]
 
 
@@ -56,8 +54,11 @@ def test_each_public_name_has_a_summary(name):
     assert HEADING.split(docstring(PUBLIC[name]))[0].strip()
 
 
-@pytest.mark.parametrize("name", CALLABLES)
+@pytest.mark.parametrize(
+    "name", [name for name, public in CALLABLES.items() if name == "Live" or not inspect.isclass(public)]
+)
 def test_parameters_are_those_of_the_signature(name):
+    """Of the classes, users construct only `Live`. The others are handed to them."""
     public = CALLABLES[name]
     assert sorted(described(sections(public).get("Parameters", ""))) == sorted(parameters(public))
 

@@ -1,11 +1,12 @@
 """Spark, with executors in processes of their own."""
 
+import re
 import shutil
 
 import numpy as np
 import polars as pl
 import pytest
-from helpers import EXAMPLE, METHODS, frame, need
+from helpers import EXAMPLE, METHODS, ROOT, frame, need
 from polars.testing import assert_frame_equal
 from servers import running_spark
 
@@ -46,6 +47,8 @@ def assert_same(distributed, local, by=("item",)):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_gives_the_local_scores(on_spark, site, method):
+    if method == "p910":  # each sweep is a Spark job, and it needs few on the busiest raters
+        site = site.filter(pl.len().over("rater") > 20)
     assert_same(on_spark(site, method=method).items, commonscale.score(site, method=method).items)
 
 
@@ -157,3 +160,9 @@ def test_what_cannot_work_is_refused(on_spark, spark, site):
     for empty in (site.clear(), site.with_columns(rating=np.nan)):
         with pytest.raises(DataError, match="holds no ratings"):
             on_spark(empty)
+
+
+def test_the_example_in_the_manual_runs(spark, tmp_path):
+    (code,) = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / "scale.md").read_text(), re.MULTILINE | re.DOTALL)
+    exec(code.replace('"examples/', f'"{ROOT}/examples/').replace('"raters.parquet', f'"{tmp_path}/raters.parquet'), {})
+    assert len(pl.read_parquet(tmp_path / "raters.parquet" / "*.parquet")) == pl.read_csv(EXAMPLE)["judge"].n_unique()

@@ -13,8 +13,8 @@ R = TypeVar("R")
 
 # Loading Numba costs about as long as one fit of this many ratings takes without it.
 LARGE_INPUT = 10_000
-# Many small jobs in one process add up to a large one.
-MOST_INTERPRETED_ROWS = 1_500_000
+# Many small jobs in one process add up to a large one. Interpreting so many rows takes as long as loading Numba twice.
+MOST_INTERPRETED_ROWS = 600_000
 
 _interpreted_rows = 0
 _lock = threading.Lock()

@@ -47,7 +47,9 @@ class IdColumn:
     def ids(self, keys: Iterable[str]) -> pl.Series:
         """Give the ids in the type of the first ones, or as text once some id does not fit that."""
         text, dtype = pl.Series(list(keys), dtype=pl.String), self._dtype or pl.String()
-        if dtype.is_integer() or (dtype == pl.String and not self._originals):
+        if dtype == pl.String and not self._originals:
+            return text
+        if dtype.is_integer():
             ids = text.cast(dtype, strict=False)
         else:
             ids = pl.Series([self._originals.get(key, key) for key in text], dtype=dtype, strict=False)
