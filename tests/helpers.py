@@ -19,6 +19,7 @@ from commonscale import cli
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLE = ROOT / "examples" / "invented_panel.csv"
+CASES = ROOT / "tests" / "cases"
 METHODS = ["calibrated", "rating-estimator", "bayesian", "mean", "zscore", "p910"]
 COMMAND = [sys.executable, "-m", "commonscale"]
 

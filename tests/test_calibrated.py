@@ -83,13 +83,17 @@ def test_scores_are_clipped_but_ranks_are_not():
     assert scores(frame(rows), scale=(0, 20))["B"] > 10
 
 
-def test_rescaling_moves_each_rank_to_its_consensus_quantile():
-    rows = commonscale.simulate("site", raters=200, items=80).ratings
-    plain, rescaled = (commonscale.score(rows, rescale=rescale).items for rescale in (False, True))
-    assert by_item(plain, "rank") == by_item(rescaled, "rank")
-    shares = (len(plain) + 1 - plain["rank"].to_numpy()) / len(plain)
-    assert rescaled["score"].to_numpy() == pytest.approx(commonscale.score(rows).consensus.quantile(shares))
-    assert rescaled["score"].is_between(rescaled["low"], rescaled["high"]).all()
+@pytest.mark.parametrize("method", ["calibrated", "bayesian"])
+def test_rescaling_gives_the_spread_of_the_consensus_and_keeps_the_top_apart(method):
+    rows = commonscale.simulate("site", raters=300, items=1500).ratings
+    plain, rescaled = (commonscale.score(rows, method=method, rescale=rescale) for rescale in (False, True))
+    assert by_item(plain.items, "rank") == by_item(rescaled.items, "rank")
+    before, after = plain.items["score"].to_numpy(), rescaled.items["score"].to_numpy()
+    assert before.std() < after.std() == pytest.approx(plain.consensus.quantile(np.linspace(0, 1, 999)).std(), rel=0.02)
+    assert after[0] - after[50] > (before[0] - before[50]) / 2
+    assert 1 <= after.min() < after.max() <= 10
+    if "low" in rescaled.items:
+        assert rescaled.items["score"].is_between(rescaled.items["low"], rescaled.items["high"], "none").all()
 
 
 def test_a_fit_that_does_not_converge_says_so(monkeypatch):

@@ -1,5 +1,6 @@
 """Notes name what matters, and clean data gets none."""
 
+import numpy as np
 import polars as pl
 import pytest
 from helpers import METHODS, frame, notes
@@ -51,7 +52,10 @@ def test_one_time_raters():
 def test_a_burst_of_one_time_raters():
     best = commonscale.score(PANEL).items["item"][0]
     burst = pl.DataFrame({"rater": range(101, 107), "item": best, "rating": 1.0}, PANEL.schema)
-    assert f"'{best}' has a burst of 6 one-time raters who average 1," in notes(pl.concat([PANEL, burst]))
+    rows = pl.concat([PANEL, burst])
+    for options in ({"method": "mean"}, {"discount_campaigns": False}):
+        assert f"'{best}' has a burst of 6 one-time raters who average 1," in notes(rows, **options)
+    assert [note.kind for note in commonscale.score(rows).notes] == ["campaigns"]
 
 
 @pytest.mark.parametrize("method", ["rating-estimator", "zscore", "calibrated"])
@@ -68,3 +72,18 @@ def test_a_lucky_leader():
 
 def test_p910_on_a_sparse_panel():
     assert "weight of up to 1e8" in notes(PANEL.vstack(PANEL[:1].with_columns(rater + 100)), method="p910")
+
+
+def test_a_rater_who_clicks_at_random():
+    def named(seed):
+        rows = commonscale.simulate("panel", raters=8, items=120, seed=seed).ratings
+        clicks = pl.Series(np.random.default_rng(seed).integers(1, 11, len(rows)))
+        rows = rows.with_columns(rating=pl.when(rater == 3).then(clicks).otherwise(rating))
+        return [note.ids["rater"] for note in commonscale.score(rows).notes if note.kind == "random_raters"]
+
+    assert [named(seed) for seed in range(10)].count([[3]]) >= 9
+
+
+def test_intervals_are_said_to_hold_within_a_room():
+    rows = frame("a,A,1; a,B,2; a,C,4; b,A,2; b,B,4; c,X,3; c,Y,5; d,X,2; d,Y,3")
+    assert "Intervals and chances hold within a group" in notes(rows)

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import polars as pl
 import pytest
-from helpers import EXAMPLE, METHODS, frame, need, run
+from helpers import CASES, EXAMPLE, METHODS, frame, need, run
 from matplotlib.figure import Figure
 from servers import CHROMIUM, running_chromium
 
@@ -69,7 +69,7 @@ def test_the_outcome_and_the_ranking(opened):
     result = commonscale.score(EXAMPLE)
     page = opened(result, cut=3, compare=True)
     outcome = " ".join(page.inner_text(".outcome").split())
-    assert "Foxglove leads with a score of 7.44" in outcome
+    assert "Foxglove leads with a score of 7.43" in outcome
     assert "By plain averages, Driftwood would lead" in outcome
     assert "It brings Kestrel into the top 3, and takes Granite out" in outcome
     assert names(page) == result.items["item"].to_list()
@@ -248,5 +248,13 @@ def test_simulate_plots_its_errors(tmp_path):
 
 def test_a_notebook_shows_a_compact_table():
     shown = ElementTree.fromstring(commonscale.score(hostile_panel())._repr_html_())
-    assert [cell.text for cell in shown.find(".//tbody/tr")][:3] == [HOSTILE[0], "1", "7.44"]
+    assert [cell.text for cell in shown.find(".//tbody/tr")][:3] == [HOSTILE[0], "1", "7.43"]
     assert len(shown.find(".//tbody")) == 10
+
+
+def test_a_campaign_is_shown_with_its_reason(opened):
+    page = opened(commonscale.score(CASES / "ring.csv"))
+    assert sorted(page.locator(".campaigns tbody th").all_text_contents()) == ["I13", "I14", "I2"]
+    parts = [part[0] for part in explained(page, names(page).index("I13"))]
+    assert {f"x{number} (discounted)" for number in range(12)} <= set(parts)
+    assert "likely campaign: 13 raters with 2 to 3 ratings each" in page.inner_text(".explanation")

@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import polars as pl
 import pytest
-from helpers import EXAMPLE, METHODS, ROOT, frame, need
+from helpers import CASES, EXAMPLE, METHODS, ROOT, frame, need
 from polars.testing import assert_frame_equal
 from servers import running_spark
 
@@ -166,3 +166,10 @@ def test_the_example_in_the_manual_runs(spark, tmp_path):
     (code,) = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / "scale.md").read_text(), re.MULTILINE | re.DOTALL)
     exec(code.replace('"examples/', f'"{ROOT}/examples/').replace('"raters.parquet', f'"{tmp_path}/raters.parquet'), {})
     assert len(pl.read_parquet(tmp_path / "raters.parquet" / "*.parquet")) == pl.read_csv(EXAMPLE)["judge"].n_unique()
+
+
+def test_campaigns_are_discounted_as_they_are_locally(on_spark):
+    rows = pl.read_csv(CASES / "ring.csv")
+    result, local = on_spark(rows), commonscale.score(rows)
+    assert_same(result.items, local.items)
+    assert_same(result.campaigns, local.campaigns)

@@ -34,6 +34,7 @@ def score(
     quantile_method: QuantileMethod | None = None,
     prior_mean: float | None = None,
     prior_weight: float | None = None,
+    discount_campaigns: bool | None = None,
     confidence_level: float | None = None,
     bootstrap: int | None = None,
     seed: int = 0,
@@ -68,13 +69,15 @@ def score(
     method : str
         How to score.
     rescale : bool
-        Spread the scores over the consensus scale.
+        Stretch the scores until they vary as much as the consensus scale.
     quantile_method : str, optional
         How marks move to the consensus scale, for rating-estimator and for rescaling.
     prior_mean : float, optional
         What bayesian pulls towards. By default it is the mean of the item means.
     prior_weight : float, optional
         How many ratings bayesian's prior is worth. By default it is the mean number per item.
+    discount_campaigns : bool, optional
+        Whether calibrated discounts ratings that look like a campaign. By default it does.
     confidence_level : float, optional
         The share of intervals that hold the truth. By default it is 0.95.
     bootstrap : int, optional
@@ -176,6 +179,7 @@ def compare(
     quantile_method: QuantileMethod | None = None,
     prior_mean: float | None = None,
     prior_weight: float | None = None,
+    discount_campaigns: bool | None = None,
     seed: int = 0,
     rater: str | None = None,
     item: Columns | None = None,
@@ -207,7 +211,7 @@ def compare(
         Into how many parts the raters are split. Each is held out in turn.
     in_sample : bool
         Judge the top lists by the raters who made them, as Raban does.
-    quantile_method, prior_mean, prior_weight, seed
+    quantile_method, prior_mean, prior_weight, discount_campaigns, seed
         As in `score`. Each goes to the methods that have it, so a site can enter its own formula.
     rater, item, rating, scale, lower_is_better, missing, duplicates, min_item_ratings, min_rater_ratings
         As in `score`.

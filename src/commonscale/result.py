@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, cast
 import numpy as np
 import polars as pl
 
-from commonscale.analysis import chances, explanation, influence, tables
+from commonscale.analysis import campaigns, chances, explanation, influence, tables
 from commonscale.analysis.agreement import Agreement, agreement
 from commonscale.analysis.consensus import Consensus
 from commonscale.analysis.findings import Findings
@@ -71,6 +71,16 @@ class Result(Generic[FrameT]):
         Methods that measure them add ``leniency`` and ``weight``.
         """
         return self._table(lambda found: tables.raters_table(found.fitted))
+
+    @cached_property
+    def campaigns(self) -> FrameT:
+        """A row for each item some of whose ratings were discounted as a campaign. It is usually empty.
+
+        They are the ``n`` ratings, with their ``mean``, by raters who gave from ``shortest_record`` to
+        ``longest_record`` ratings in all. An item usually draws ``expected_n`` of those, and this one's other ratings
+        have ``rest_n`` and ``rest_mean``. The ``discount`` is the share of its weight that each lost.
+        """
+        return self._table(lambda found: campaigns.campaigns_table(found.fitted))
 
     @cached_property
     def notes(self) -> list[Message]:
@@ -159,7 +169,8 @@ class Result(Generic[FrameT]):
         Returns
         -------
         data frame
-            A row for each rating: ``rater``, ``item``, ``rating``, ``quantile``, ``converted`` and ``weight``.
+            A row for each rating: ``rater``, ``item``, ``rating``, ``quantile``, ``converted``, ``weight``, and
+            the ``discount`` that a campaign's ratings get.
 
         Examples
         --------
@@ -182,7 +193,7 @@ class Result(Generic[FrameT]):
         -------
         data frame
             A row for each rating, one for the prior, and one for any rescaling or clipping. The column
-            ``contribution`` adds up to the score.
+            ``contribution`` adds up to the score. A rating with a ``discount`` has the ``reason`` for it.
 
         Examples
         --------

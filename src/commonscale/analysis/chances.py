@@ -21,20 +21,19 @@ MOST_NAMED = 8
 def posterior_draws(fitted: Fitted, posterior: Posterior, seed: int) -> Iterator[Floats]:
     """Draw the items' true qualities from the method's own model."""
     n_draws = int(np.clip(MOST_CELLS / len(fitted.ratings.item_ids), FEWEST_DRAWS, MOST_DRAWS))
-    draws = posterior.draws(fitted.ratings, np.random.default_rng(seed), n_draws)
-    return (next(draws) for _ in track(range(n_draws), "Drawing rankings"))
+    return track(posterior.draws(fitted.ratings, np.random.default_rng(seed), n_draws), "Drawing rankings")
 
 
 def bootstrap_draws(fitted: Fitted, ranks: Floats, seed: int) -> Iterator[Floats]:
     """Turn the ranks in each refit into a draw. Ties are broken by lot, and an item that it lacks keeps its place."""
-    rng, usual = np.random.default_rng(seed), fitted.ranking.rank
+    rng, usual, places = np.random.default_rng(seed), fitted.ranking.rank, fitted.ratings.item_places
     for rank in ranks:
         is_known = np.isfinite(rank)
-        yield -np.where(is_known, rank, usual * is_known.mean()) - rng.random(len(rank))
+        yield -np.where(is_known, rank, usual * is_known.mean()) - rng.random((1, len(rank)))[:, places]
 
 
 def chances_table(fitted: Fitted, draws: Iterable[Floats], cut: int) -> pl.DataFrame:
-    """Sum up the draws, in which higher is better. The rows are in order of the items' codes."""
+    """Sum up the blocks of draws, in which higher is better. The rows are in order of the items' codes."""
     ranks = _sorted_ranks(draws)
     tail, rank = int(ranks.shape[1] * (1 - fitted.method.coverage) / 2), fitted.ranking.rank
     columns = {"rank_low": np.minimum(ranks[:, tail], rank), "rank_high": np.maximum(ranks[:, -1 - tail], rank)}
@@ -43,11 +42,13 @@ def chances_table(fitted: Fitted, draws: Iterable[Floats], cut: int) -> pl.DataF
 
 def _sorted_ranks(draws: Iterable[Floats]) -> NDArray[np.int32]:
     """Give a row for each item, with its ranks in the draws from best to worst."""
-    columns = []
-    for draw in draws:
-        columns.append(np.empty(len(draw), np.int32))
-        columns[-1][np.argsort(-draw)] = np.arange(1, len(draw) + 1)
-    ranks = np.stack(columns, axis=1)
+    blocks = []
+    for block in draws:
+        blocks.append(np.empty(block.shape, np.int32))
+        np.put_along_axis(blocks[-1], np.argsort(-block), np.arange(1, block.shape[1] + 1), axis=1)
+    ranks = np.concatenate(
+        [block.T for block in blocks], axis=1, out=np.empty((block.shape[1], sum(map(len, blocks))), np.int32)
+    )
     ranks.sort(axis=1)
     return ranks
 

@@ -6,18 +6,21 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from commonscale.analysis.campaigns import discount_reasons
 from commonscale.analysis.tables import Tables, signed
 from commonscale.core.arrays import Ints
 from commonscale.core.shard import Shard
 from commonscale.methods import Fitted
 
-COLUMNS = ["part", "rater", "rating", "quantile", "converted", "weight", "share", "contribution"]
+COLUMNS = ["part", "rater", "rating", "quantile", "converted", "weight", "share", "contribution", "discount", "reason"]
 
 
 def explanation(fitted: Fitted, code: int) -> pl.DataFrame:
     """Give the parts of one item's score. The column `contribution` adds up to the score."""
     fitted.ratings.require_local("An explanation", "Filter result.adjusted() for the item.")
     rows = rating_parts(fitted, partial(_rows_of, code=code)).sort("share", "rater", descending=[True, False])
+    reason = pl.lit(discount_reasons(fitted).get(code), pl.String)
+    rows = rows.with_columns(reason=pl.when(pl.col("discount") > 0).then(reason))
     rest = other_parts(fitted, np.array([code]))
     return pl.concat([rows.drop("item"), rest.drop("item")], how="diagonal").select(COLUMNS)
 
@@ -30,7 +33,7 @@ def rating_parts(fitted: Fitted, choose: Callable[[Shard], Ints]) -> pl.DataFram
     """Give what each rating adds to its item's score, for the rows that `choose` picks. Items appear as codes."""
     fit, codes = fitted.fit, pl.int_range(len(fitted.fit.sums), eager=True)
     rows: pl.DataFrame = fitted.ratings.engine.table(Tables.of(fitted, codes).ratings, choose)
-    share = rows["weight"] * fit.usual_weight / pl.Series(fit.weight[rows["item"].to_numpy()] + fit.prior_weight)
+    share = rows["weight"] * fit.usual_weight / pl.Series((fit.weight + fit.prior_weight)[rows["item"].to_numpy()])
     return rows.with_columns(part=pl.lit("rating"), share=share, contribution=share * pl.col("converted"))
 
 
@@ -38,8 +41,9 @@ def other_parts(fitted: Fitted, codes: Ints) -> pl.DataFrame:
     """Give the pull of the prior, and what rescaling or clipping then added, for the items that have them."""
     fit, sign, (estimate, _, score) = fitted.fit, fitted.ratings.sign, fitted.ranking
     value = signed(np.broadcast_to(fit.prior_mean, len(score))[codes], sign)
-    share = fit.prior_weight / (fit.weight[codes] + fit.prior_weight)
-    prior = {"converted": value, "weight": fit.prior_weight / fit.usual_weight, "share": share}
+    weight = np.broadcast_to(fit.prior_weight, len(score))[codes]
+    share = weight / (fit.weight[codes] + weight)
+    prior = {"converted": value, "weight": weight / fit.usual_weight, "share": share}
     moved = signed((score - estimate)[codes], sign)
     is_moved = abs(moved) > 1e-12 * fitted.ratings.summary.range.width
     last = {"item": codes, "part": "rescaling" if fitted.method.is_rescaled else "clipping", "contribution": moved}

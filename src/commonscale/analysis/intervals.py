@@ -5,17 +5,11 @@ import numpy as np
 from commonscale.core.arrays import Floats
 from commonscale.core.fit import Interval, Posterior
 from commonscale.methods import Fitted
-from commonscale.methods.ranking import clipped
 
 
 def posterior_interval(fitted: Fitted, posterior: Posterior) -> Interval:
     """Put the model's own intervals through the clipping or rescaling that the estimates went through."""
-    ends, (estimate, _, score) = posterior.interval(fitted.method.coverage), fitted.ranking
-    if not fitted.method.is_rescaled:
-        return Interval(*(clipped(end, fitted.fit.bounds) for end in ends))
-    order = np.argsort(estimate)  # each end gets the score that an item would have there
-    low, high = (np.interp(end, estimate[order], score[order]) for end in ends)
-    return Interval(np.minimum(low, score), np.maximum(high, score))
+    return Interval(*map(fitted.on_scale, posterior.interval(fitted.method.coverage)))
 
 
 def bootstrap_interval(fitted: Fitted, scores: Floats) -> Interval:

@@ -22,6 +22,8 @@ class AgainstOthers(NamedTuple):
     """The sum of squares around that."""
     correlation: Floats
     """The correlation of their ratings with the others' averages, or NaN where it is undefined."""
+    residual_squares: Floats
+    """The sum of squares of their differences from the others' averages, around the mean difference."""
 
 
 def others_table(summary: Summary) -> Floats:
@@ -36,9 +38,10 @@ def against_others(shard: Shard, table: Floats) -> AgainstOthers:
     n, own, other, own_squares, other_squares, products = sums
     own_spread, other_spread = own_squares - ratio(own**2, n), other_squares - ratio(other**2, n)
     defined = (n >= FEWEST_SHARED) & (own_spread > 1e-9 * own_squares) & (other_spread > 1e-9 * other_squares)
-    correlation = ratio(products - ratio(own * other, n), np.sqrt(abs(own_spread * other_spread)) * defined, np.nan)
+    products -= ratio(own * other, n)
+    correlation = ratio(products, np.sqrt(abs(own_spread * other_spread)) * defined, np.nan)
     batch = ratio(other, n) + shard.mark[shard.first_mark[:-1]]
-    return AgainstOthers(n, batch, other_spread, np.clip(correlation, -1, 1))
+    return AgainstOthers(n, batch, other_spread, np.clip(correlation, -1, 1), own_spread + other_spread - 2 * products)
 
 
 @kernel

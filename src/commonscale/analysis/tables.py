@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from commonscale.analysis.leave_one_out import against_others, others_table
-from commonscale.core.arrays import Floats, Ints
+from commonscale.core.arrays import Codes, Floats, Ints
 from commonscale.core.barycenter import QuantileFunction
+from commonscale.core.discounts import Discounts
 from commonscale.core.fit import Interval, Rule
 from commonscale.core.shard import Shard
 from commonscale.methods import Fitted
@@ -36,6 +37,8 @@ class Tables:
     """Makes the rows for one shard. It holds all that this takes and no ratings, so it can travel to the shards."""
 
     rule: Rule
+    adjustment: Callable[[Codes, Floats], Floats] | None
+    discounts: Discounts
     usual_weight: float
     sign: int
     rater_ids: pl.Series | None
@@ -45,7 +48,9 @@ class Tables:
     def of(cls, fitted: Fitted, item_ids: pl.Series | None = None) -> "Tables":
         fit, ratings = fitted.fit, fitted.ratings
         item_ids = ratings.item_ids if item_ids is None else item_ids
-        return cls(fit.rule, fit.usual_weight, fitted.ratings.sign, ratings.rater_ids, item_ids)
+        return cls(
+            fit.rule, fit.adjustment, fit.discounts, fit.usual_weight, fitted.ratings.sign, ratings.rater_ids, item_ids
+        )
 
     def raters(self, shard: Shard, others: Floats) -> pl.DataFrame:
         """Give a row for each rater. `others` is the `others_table`."""
@@ -65,8 +70,13 @@ class Tables:
     def ratings(self, shard: Shard, choose: Callable[[Shard], Ints] | None = None) -> pl.DataFrame:
         """Give a row for each rating, or for those that `choose` picks."""
         rows = slice(None) if choose is None else choose(shard)
-        table = self._conversions(shard, shard.per_row(np.arange(len(shard.mark)))[rows])
-        return table.insert_column(1, self.item_ids.gather(shard.item[rows]).alias("item"))
+        marks, item = shard.per_row(np.arange(len(shard.mark)))[rows], shard.item[rows]
+        table, kept = self._conversions(shard, marks), self.discounts.kept_of(item, shard.per_mark(shard.n)[marks])
+        if self.adjustment is not None:
+            adjusted = self.adjustment(item, self.sign * table["converted"].to_numpy())
+            table = table.with_columns(converted=signed(adjusted, self.sign))
+        table = table.with_columns(weight=table["weight"] * kept, discount=1 - kept)
+        return table.insert_column(1, self.item_ids.gather(item).alias("item"))
 
     def _conversions(self, shard: Shard, marks: Ints) -> pl.DataFrame:
         value, weight, leniency = self.rule(shard)

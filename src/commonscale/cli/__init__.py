@@ -32,6 +32,7 @@ for command in (
     ranking.score,
     ranking.raters,
     ranking.explain,
+    ranking.campaigns,
     evidence.agreement,
     evidence.compare,
     evidence.simulate,

@@ -86,6 +86,19 @@ def _meanings(result: commonscale.Result[pl.DataFrame], keys: list[str]) -> pl.D
     return marks.group_by(keys).agg(meaning.alias("mark→consensus"))
 
 
+@click.command(short_help="List the ratings that were discounted as campaigns.")
+@flags.source_argument
+@flags.top_flag
+@flags.output_flag()
+@flags.option_flags()
+def campaigns(source: str, top: int | None, output: Path | None, **options: Any) -> None:
+    """List each item some of whose ratings were discounted as a campaign, with the evidence."""
+    result = score_source(source, output, options)
+    table = result.campaigns
+    show_table(table.rename(lambda name: name.replace("_", " ")) if on_terminal(output) else table, output, top)
+    print_notes(result.notes)
+
+
 @click.command(short_help="Take one item's score apart.")
 @flags.source_argument
 @click.argument("name", metavar="ITEM")
@@ -106,6 +119,8 @@ def explain(source: str, name: str, top: int | None, output: Path | None, **opti
                     ratings=count(hidden, "rating"),
                 )
             )
+        notes += [Message("campaigns", "{reason}", reason=reason) for reason in parts["reason"].drop_nulls().unique()]
+        parts = parts.drop("reason", *([] if parts["discount"].sum() else ["discount"]))
         parts = parts.filter(~is_rating | (is_rating.cum_sum() <= top))
         show_table(result.items.filter(keys_of(result.items["item"]) == key_of(name)))
         top = len(parts)

@@ -17,7 +17,7 @@ from commonscale.writing.files import write_csv, write_table
 
 MOST_ROWS = 100
 _ID_COLUMNS = {"item", "rater", "group"}
-_PERCENT_COLUMNS = {"chance", "quantile", "share", "accuracy", "rank_change"}
+_PERCENT_COLUMNS = {"chance", "quantile", "share", "discount", "accuracy", "rank_change"}
 _UNITLESS_COLUMNS = {"weight", "agreement", "value"}
 # All that can steer a terminal, should the pipe end in one. Tabs and line ends are data.
 _CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"

@@ -1,13 +1,15 @@
 """What a method finds. Every method's estimate is a weighted mean of converted ratings and a prior."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from commonscale.core.arrays import Floats
+from commonscale.core.arrays import Codes, Floats
 from commonscale.core.barycenter import QuantileFunction
+from commonscale.core.discounts import Discounts
 from commonscale.core.ratings import Ratings
 from commonscale.core.reductions import sum_by_item
 from commonscale.core.shard import Shard
@@ -45,7 +47,7 @@ class Posterior(Protocol):
         """Give the intervals that hold each true quality with this probability."""
 
     def draws(self, ratings: Ratings, rng: np.random.Generator, n_draws: int) -> Iterator[Floats]:
-        """Draw all the items' true qualities jointly."""
+        """Draw all the items' true qualities jointly, in blocks that have a row for each draw."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Fit:
     sums: Floats
     """A row for each item, with its `weight` and its `total`."""
     prior_mean: Floats | float = 0.0
-    prior_weight: float = 0.0
+    prior_weight: Floats | float = 0.0
     bounds: Range | None = None
     """What the scores are clipped to."""
     resolution: float = 1e-12
@@ -64,6 +66,9 @@ class Fit:
     consensus: QuantileFunction | None = None
     """Raban's consensus scale, if the method needed it."""
     posterior: Posterior | None = None
+    adjustment: Callable[[Codes, Floats], Floats] | None = None
+    """Changes single converted ratings in the light of their items, whose codes it is given first."""
+    discounts: Discounts = field(default_factory=Discounts.none)
     usual_weight: float = 1.0
     """What one rating by an ordinary rater weighs."""
     converged: bool = True
@@ -78,7 +83,7 @@ class Fit:
         """For each item, the weighted sum of its converted ratings."""
         return self.sums[:, 1]
 
-    @property
+    @cached_property
     def estimate(self) -> Floats:
         """The scores before any clipping or rescaling."""
         return (self.total + self.prior_weight * self.prior_mean) / (self.weight + self.prior_weight)

@@ -23,13 +23,20 @@ def fixed_point(step: Callable[[Floats], tuple[Floats, T]], point: Floats, toler
     overlap = np.zeros((MEMORY, MEMORY))
     last: tuple[Floats, Floats] | None = None
     remembered, converged_steps, smallest, stalled = 0, 0, np.inf, 0
+    restarts = plain_steps = 0
     for _ in range(MAX_STEPS):
         image, product = step(point)
         residual = image - point
         size = float(np.sqrt(np.einsum("i,i", residual, residual)))
         smallest, stalled = (size, 0) if size < smallest else (smallest, stalled + 1)
         if stalled > MEMORY:  # the history misleads: start it anew
-            remembered, smallest, last = 0, np.inf, None
+            remembered, smallest, last, restarts = 0, np.inf, None, restarts + 1
+            plain_steps = MEMORY * (
+                4 ** (restarts - 1) - 1
+            )  # these creep past a near miss, which extrapolation circles
+        if plain_steps and size > tolerance:
+            plain_steps, smallest, point = plain_steps - 1, np.inf, image
+            continue
         extrapolation = np.zeros(len(point))
         if last is not None:
             slot, used = remembered % MEMORY, min(remembered + 1, MEMORY)

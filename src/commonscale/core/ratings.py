@@ -43,6 +43,11 @@ class Ratings:
         """For each item, the number of its connected component: the items that it is linked to through raters."""
         return connected_components(self.engine)
 
+    @cached_property
+    def item_places(self) -> Ints:
+        """Each item's place in order of id. What is drawn by place does not depend on the order of the rows."""
+        return self.item_ids.arg_sort().arg_sort().to_numpy().astype("int64")
+
     @property
     def bounds(self) -> Range:
         """The range of possible ratings: the stated scale, or else the range of those that were given."""

@@ -47,6 +47,11 @@ class Summary:
     mean: float
     variance: float
 
+    @property
+    def within_squares(self) -> float:
+        """The sum of the ratings' squared distances from the means of their items."""
+        return max(self.n_ratings * self.variance - float((self.n * (self.item_mean - self.mean) ** 2).sum()), 0)
+
     @classmethod
     def of(cls, engine: Engine[Shard], *, has_raters: bool) -> "Summary":
         sums, n_raters, sizes, given, moments = engine.total(_count)

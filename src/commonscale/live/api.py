@@ -37,7 +37,7 @@ class Live(Generic[FrameT]):
         The ratings to start from, which can be anything that `score` reads except a Spark frame.
     method : str
         As in `score`, except that zscore and p910 cannot be kept live.
-    rescale, quantile_method, prior_mean, prior_weight, confidence_level, seed
+    rescale, quantile_method, prior_mean, prior_weight, discount_campaigns, confidence_level, seed
         As in `score`.
     rater, item, rating, scale, lower_is_better, missing, duplicates
         As in `score`.
@@ -64,6 +64,7 @@ class Live(Generic[FrameT]):
         quantile_method: QuantileMethod | None = None,
         prior_mean: float | None = None,
         prior_weight: float | None = None,
+        discount_campaigns: bool | None = None,
         confidence_level: float | None = None,
         seed: int = 0,
         rater: str | None = None,

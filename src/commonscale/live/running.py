@@ -44,7 +44,7 @@ class RunningFit:
             return None
         signs = np.repeat([-1.0, 1.0], [len(old), len(new)])
         self._sums = add(self._sums, changed.total(running_sums, signs, self._incremental, self._full.ratings.summary))
-        if self._has_drifted():
+        if self._has_drifted() or self._incremental.is_outdated_by(changed.shards, signs):
             return None
         self.rated = np.flatnonzero(self._sums.n > 0)
         fitted = self._current(item_ids if len(self.rated) == n_items else item_ids.gather(self.rated))

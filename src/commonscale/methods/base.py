@@ -12,7 +12,8 @@ from commonscale.core.messages import Message
 from commonscale.core.options import Options, require, require_count
 from commonscale.core.ratings import Ratings
 from commonscale.methods.incremental import IncrementalFit
-from commonscale.methods.ranking import Ranking, ranking
+from commonscale.methods.ranking import Ranking, places
+from commonscale.methods.rescaling import Stretch
 
 
 class Caveats(NamedTuple):
@@ -28,6 +29,8 @@ class Caveats(NamedTuple):
     """What it wrongly makes of a rater's only rating, to complete "The method ..."."""
     constant_rater: str = "That ranks nothing."
     """What it makes of raters who give every item one mark."""
+    lone_favourite: str = "That can decide the winner."
+    """What comes of a rater who gives one item a top mark, and all others the lowest."""
     unbounded_weights: str = ""
     """What to say where some rater's weight dwarfs all others."""
 
@@ -87,6 +90,10 @@ class Method(Options, ABC):
         """Prepare a fit to follow changes. Its items have these `codes` among `n_items`."""
         return IncrementalFit(fitted.fit)
 
+    def scores(self, fitted: "Fitted", below: Ints, through: Ints) -> Floats:
+        """Turn the estimates into scores. For each, so many estimates are `below` it, and `through` are not above."""
+        return fitted.on_scale(fitted.fit.estimate)
+
     def extra_columns(self, ranked: Ranking) -> dict[str, Floats]:
         """Give any further columns for the table of items, on the scale of the ratings."""
         return {}
@@ -138,4 +145,15 @@ class Fitted:
 
     @cached_property
     def ranking(self) -> Ranking:
-        return ranking(self.fit, self.ratings.summary.range, self.consensus if self.method.is_rescaled else None)
+        below, through = places(self.fit, self.ratings.summary.range)
+        return Ranking(self.fit.estimate, len(through) - through + 1, self.method.scores(self, below, through))
+
+    def on_scale(self, values: Floats) -> Floats:
+        """Rescale or clip estimates, or the ends of their intervals, as the options and the fit ask."""
+        if self.method.rescale:
+            return self._stretch(values)
+        return values if self.fit.bounds is None else values.clip(self.fit.bounds.low, self.fit.bounds.high)
+
+    @cached_property
+    def _stretch(self) -> Stretch:
+        return Stretch.fitted_to(self.fit.estimate, self.consensus, self.ratings.bounds)

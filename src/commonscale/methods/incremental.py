@@ -27,6 +27,10 @@ class IncrementalFit:
         value, weight, leniency = self.full.rule(shard)
         return sum_by_item(shard, value, sign if weight is None else sign * weight, leniency)
 
+    def is_outdated_by(self, changed: list[Shard], signs: Floats) -> bool:
+        """Take note of some changed raters, and say whether they call for a full fit. `signs` is by rater code."""
+        return False
+
     def updated(self, sums: Floats, summary: Summary, rated: Ints) -> Fit:
         """Give the fit that the running `sums` amount to, for the items with the codes `rated`."""
         bounds = self.full.bounds and self.full.bounds + summary.range

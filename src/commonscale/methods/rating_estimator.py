@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from commonscale.core.arrays import Floats
+from commonscale.core.arrays import Floats, Ints
 from commonscale.core.barycenter import QuantileFunction
 from commonscale.core.fit import Converted, Fit, contribution
 from commonscale.core.ratings import Ratings
 from commonscale.core.shard import Shard
-from commonscale.methods.base import Caveats, Method
+from commonscale.methods.base import Caveats, Fitted, Method
 from commonscale.methods.ranking import Ranking
 
 
@@ -15,7 +15,7 @@ from commonscale.methods.ranking import Ranking
 class RatingEstimator(Method):
     """Moves each rating from its rater's scale `F_u` to the consensus scale `Q`, and averages.
 
-    Step 1, the primitive score, is an item's mean of `Q(F_u(r))`. Step 2, the rescaling, is in `ranking`. The source is
+    Step 1, the primitive score, is an item's mean of `Q(F_u(r))`. Step 2 is `scores`. The source is
     Daniel Raban, "How should we aggregate ratings? Accounting for personal rating scales via Wasserstein barycenters",
     arXiv:2410.00865.
     """
@@ -38,6 +38,11 @@ class RatingEstimator(Method):
         rule = Transport(self.consensus(ratings))
         sums = ratings.engine.total(contribution, rule)
         return Fit(rule, sums, bounds=ratings.summary.range, consensus=rule.consensus)
+
+    def scores(self, fitted: Fitted, below: Ints, through: Ints) -> Floats:
+        """Give `Q(G(primitive))`, where `G` is the distribution function of all primitive scores."""
+        given = fitted.ratings.summary.range
+        return fitted.consensus.transport(below, through, len(below)).clip(given.low, given.high)
 
     def extra_columns(self, ranked: Ranking) -> dict[str, Floats]:
         return {"primitive": ranked.estimate}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from commonscale.analysis.campaigns import discount_reasons
 from commonscale.analysis.explanation import other_parts, rating_parts
 from commonscale.core.arrays import Floats, Ints
 from commonscale.core.formatting import printable
@@ -37,17 +38,21 @@ def explanations(view: View, n_items: int, budget: int) -> dict[str, Any]:
 
     number = pl.DataFrame({"rater": names}).with_row_index("name")
     listed = listed.join(number, on="rater", nulls_equal=True, maintain_order="left")
-    listed = listed.with_columns(pl.col("rating").round(view.digits + 1))
+    listed = listed.with_columns(
+        pl.col("rating").round(view.digits + 1), is_discounted=(pl.col("discount") > 0).cast(int)
+    )
     parts = (
-        by_item(listed, "name", "rating", "quantile", "converted", "share"),
+        by_item(listed, "name", "rating", "quantile", "is_discounted", "converted", "share"),
         by_item(rest, "n", "converted", "share"),
         by_item(others.filter(part="prior"), "converted", "share"),
         by_item(others.filter(pl.col("part") != "prior"), "contribution"),
     )
+    reasons = discount_reasons(fitted)
     return {
         "names": ["A rating" if name is None else printable(name) for name in names],
         "items": [[part.get(code, 0) for part in parts] for code in codes.tolist()],
         "listed": len(listed),
+        "reasons": {at: reasons[code] for at, code in enumerate(codes.tolist()) if code in reasons},
     }
 
 

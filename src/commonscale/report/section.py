@@ -10,6 +10,7 @@ from markupsafe import Markup, escape
 from matplotlib.ticker import MaxNLocator
 
 from commonscale.analysis.agreement import Agreement, agreement
+from commonscale.analysis.campaigns import campaigns_table
 from commonscale.analysis.chances import borderline, wide_open_note
 from commonscale.analysis.comparison import Comparison
 from commonscale.report import plots
@@ -95,6 +96,10 @@ class Section:
             facts["wide_open"] = wide_open_note(items, cut)
             facts["n_placed"] = len(items.filter(rank <= cut))
         return facts
+
+    @cached_property
+    def campaigns(self) -> pl.DataFrame:
+        return campaigns_table(self.view.fitted)
 
     @cached_property
     def agreement(self) -> Agreement | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from commonscale.analysis.campaigns import campaign_notes
 from commonscale.analysis.notes import components, items, raters, scales
 from commonscale.core.messages import Message
 from commonscale.methods import Fitted
@@ -25,5 +26,6 @@ def notes_on(fitted: Fitted) -> Iterator[Message]:
         yield from components.unlinked_raters(fitted)
         yield from scales.different_scales(fitted)
         yield from raters.unusual_raters(fitted)
+        yield from campaign_notes(fitted)
         yield from items.bursts(fitted)
     yield from items.lucky_leader(fitted)

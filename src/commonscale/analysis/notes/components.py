@@ -37,11 +37,13 @@ def unlinked_raters(fitted: Fitted) -> Iterator[Message]:
     yield Message(
         "unlinked_raters",
         "The raters fall into {number:,} groups that share no item: {groups}. No data can tell stricter raters from "
-        "weaker items, so the scores assume that the groups are equally {alike}. To link them, have a rater from each "
-        "other group, such as {rater}, also review a few items of the first, such as {items}.",
+        "weaker items, so the scores assume that the groups are equally {alike}.{intervals} To link them, have a "
+        "rater from each other group, such as {rater}, also review a few items of the first, such as {items}.",
         number=len(sizes),
         groups=joined("components", [*named, n_unnamed and f"and {count(n_unnamed, 'smaller group')}"], "; "),
         alike="strict" if fitted.method.caveats.ignores_leniency else "strong",
+        intervals=" Intervals and chances hold within a group, and not between groups."
+        * (fitted.fit.posterior is not None),
         rater=Ids.of("rater", members[1].first_ids[:1]),
         items=Ids.of("item", ratings.item_ids.filter(components == largest[0]).sort().head(2)),
     )

@@ -11,29 +11,36 @@ from commonscale.core.shard import Shard
 from commonscale.methods import DEFAULT_METHOD, Fitted
 
 FEWEST = 3  # of one-time raters, and of established ones
+BURST_SHARE = 0.1  # of an item's ratings
+NOTABLE_GAP = 0.15  # of the scale's width
+ITEMS_FOR_USUAL_GAP = 10
+# A gap must pass so many standard errors, and this share of the largest that chance brings among all the items.
+STANDARD_ERRORS, SHARE_OF_LARGEST = 2.5, 0.7
 FEW_RATINGS = 5
+THIN_SHARE = 1 / 3  # of the count that the item of a typical rating has
 
 
 def bursts(fitted: Fitted) -> Iterator[Message]:
+    """Point out one-time raters who disagree with the rest, on items where the method has not discounted them."""
     ratings, summary, sign = fitted.ratings, fitted.ratings.summary, fitted.ratings.sign
     if summary.sizes[0] > 1:
         return
     n_new, total_new = ratings.engine.total(_one_time_sums)
-    items = np.flatnonzero((n_new >= FEWEST) & (summary.n - n_new >= FEWEST) & (n_new >= summary.n / 10))
+    n_new[fitted.fit.discounts.item] = 0
+    items = np.flatnonzero((n_new >= FEWEST) & (summary.n - n_new >= FEWEST) & (n_new >= BURST_SHARE * summary.n))
     if not len(items):
         return
     n, n_new, total_new = summary.n[items], n_new[items], total_new[items]
     new, established = total_new / n_new, (n * summary.item_mean[items] - total_new) / (n - n_new)
-    usual = np.median(new - established) if len(items) >= 10 else 0  # newcomers may be kinder to all
+    usual = np.median(new - established) if len(items) >= ITEMS_FOR_USUAL_GAP else 0  # newcomers may be kinder to all
     gap = np.minimum(abs(new - established), abs(new - established - usual))
-    between_items = (summary.n * (summary.item_mean - summary.mean) ** 2).sum()
-    noise = (max(summary.n_ratings * summary.variance - between_items, 0) / (summary.n_ratings - len(summary.n))) ** 0.5
-    # The more items there are, the larger a gap chance alone will bring.
-    by_chance = (2.5 + 0.7 * np.sqrt(2 * np.log(len(items)))) * noise * np.sqrt(1 / n_new + 1 / (n - n_new))
-    found = np.flatnonzero(gap > np.maximum(by_chance, 0.15 * summary.range.width))
-    if len(found):
+    noise = summary.within_squares / (summary.n_ratings - len(summary.n))
+    errors = STANDARD_ERRORS + SHARE_OF_LARGEST * np.sqrt(2 * np.log(len(items)))
+    by_chance = errors * np.sqrt(noise * (1 / n_new + 1 / (n - n_new)))
+    if len(found := np.flatnonzero(gap > np.maximum(by_chance, NOTABLE_GAP * summary.range.width))):
         worst, *rest = found[np.argsort(-gap[found] * n_new[found])]
         ids = ratings.item_ids.gather(items)
+        others = Message("burst", "The same goes for {items}. ", items=Ids.of("item", ids.gather(rest), len(rest)))
         yield Message(
             "burst",
             "{item} has a burst of {number} who average {new:.3g}, where established raters give {established:.3g}. "
@@ -42,9 +49,7 @@ def bursts(fitted: Fitted) -> Iterator[Message]:
             number=count(n_new[worst], "one-time rater"),
             new=sign * new[worst],
             established=sign * established[worst],
-            others=Message("burst", "The same goes for {items}. ", items=Ids.of("item", ids.gather(rest), len(rest)))
-            if rest
-            else "",
+            others=others if rest else "",
             option=Option("min_rater_ratings", 2),
         )
 
@@ -60,7 +65,7 @@ def lucky_leader(fitted: Fitted) -> Iterator[Message]:
         return
     n, leaders = fitted.ratings.summary.n, np.flatnonzero(fitted.ranking.rank == 1)
     thinnest = int(leaders[n[leaders].argmin()])
-    if n[thinnest] < min(FEW_RATINGS, (n**2).sum() / n.sum() / 3):
+    if n[thinnest] < min(FEW_RATINGS, (n**2).sum() / n.sum() * THIN_SHARE):
         yield Message(
             "lucky_leader",
             "{item} leads on only {number}, which may be luck: the {method} method does not allow for how few ratings "

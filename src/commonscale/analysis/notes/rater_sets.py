@@ -12,6 +12,7 @@ from commonscale.core.messages import Ids, Message
 from commonscale.core.shard import Shard
 
 MOST_NAMED = 5
+NOTABLE_SHARE = 0.01  # raters with fewer of all ratings than this get no note
 
 
 @dataclass(frozen=True)

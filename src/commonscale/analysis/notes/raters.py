@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from commonscale.analysis.leave_one_out import against_others, others_table
-from commonscale.analysis.notes.rater_sets import RaterSet
+from commonscale.analysis.notes.bad_faith import Usual, bad_faith
+from commonscale.analysis.notes.rater_sets import NOTABLE_SHARE, RaterSet
 from commonscale.core.arrays import Floats
 from commonscale.core.fit import Rule
 from commonscale.core.formatting import count
@@ -16,7 +17,6 @@ from commonscale.core.shard import Shard
 from commonscale.methods import DEFAULT_METHOD, Fitted
 
 FEWEST_RATINGS = 5  # fewer equal or contrary marks can be chance
-NOTABLE_SHARE = 0.01  # of all ratings
 # A contrary rater's correlation with the others is below the first, and so many standard errors below the second.
 CONTRARY_CORRELATION, SLIGHT_AGREEMENT, STANDARD_ERRORS = -0.3, 0.2, 3
 UNEVEN_SHARE = 0.03  # of the variance of items, lying between batches
@@ -40,6 +40,7 @@ class _Survey(NamedTuple):
     constant: RaterSet
     contrary: RaterSet
     batches: _BatchSums
+    usual: Usual
 
 
 def unusual_raters(fitted: Fitted) -> Iterator[Message]:
@@ -60,6 +61,7 @@ def unusual_raters(fitted: Fitted) -> Iterator[Message]:
             "Check whether they read the scale the wrong way round.",
             raters=survey.contrary.named,
         )
+    yield from bad_faith(fitted, survey.usual)
     if caveats.assumes_even_batches and _are_uneven(survey.batches):
         yield Message(
             "uneven_batches",
@@ -102,7 +104,7 @@ def _one_time_raters(fitted: Fitted, n_one_time: int) -> Iterator[Message]:
 
 
 def _survey(shard: Shard, rater_ids: pl.Series | None, table: Floats, centre: float) -> _Survey:
-    n, batch_mean, batch_squares, correlation = against_others(shard, table)
+    n, batch_mean, batch_squares, correlation, _ = compared = against_others(shard, table)
     # Fisher's z has the standard error 1 / sqrt(n - 3), so chance on a short record names no one.
     surprise = (np.arctanh(0.999 * correlation) - SLIGHT_AGREEMENT) * np.sqrt(np.maximum(n - 3, 0))
     is_contrary = (n >= FEWEST_RATINGS) & (correlation < CONTRARY_CORRELATION) & (surprise < -STANDARD_ERRORS)
@@ -112,6 +114,7 @@ def _survey(shard: Shard, rater_ids: pl.Series | None, table: Floats, centre: fl
         RaterSet.among(shard, rater_ids, ~shard.varies & (shard.n >= FEWEST_RATINGS)),
         RaterSet.among(shard, rater_ids, is_contrary),
         _BatchSums(*(float(term.sum()) for term in (n > 0, n, n * lead, n * lead**2, batch_squares))),
+        Usual.of(compared),
     )
 
 

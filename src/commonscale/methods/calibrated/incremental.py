@@ -5,49 +5,115 @@ from typing import Self
 
 import numpy as np
 
-from commonscale.core.arrays import Floats, Ints
+from commonscale.core.arrays import Floats, Ints, Mask
+from commonscale.core.discounts import Discounts
 from commonscale.core.fit import Fit
-from commonscale.core.reductions import sum_by_item
 from commonscale.core.shard import Shard
 from commonscale.core.summary import Summary
-from commonscale.methods.calibrated.posterior import NormalPosterior
-from commonscale.methods.calibrated.raters import Calibrate, batch_mean_of, batch_sums
-from commonscale.methods.calibrated.variance import own_variance
+from commonscale.methods.calibrated.campaigns import Screening, add_to_cohorts
+from commonscale.methods.calibrated.fitting import CalibratedFit
+from commonscale.methods.calibrated.item_sums import rating_sums
+from commonscale.methods.calibrated.posterior import SkewedPosterior
+from commonscale.methods.calibrated.prior import Evidence
+from commonscale.methods.calibrated.raters import Calibrate, batch_sums, measure
 from commonscale.methods.incremental import IncrementalFit
+
+DISCOUNT_DRIFT = 1.2  # a full fit is due once some ratings should keep so many times more of their weight, or less
 
 
 @dataclass(frozen=True)
 class RunningCalibrated(IncrementalFit):
-    """Its sums have four columns: those of `Fit.sums`, and then the `batch_sums`."""
+    """Its sums have three columns: the two of `rating_sums`, and the `batch_sums`."""
 
     depends_on_items = True
 
+    full: CalibratedFit
     codes: Ints
     """The codes that the items of the full fit have among all items."""
-    rule: Calibrate | None = None
-    """The full fit's rule, for all items. It is None where all ratings were equal."""
+    rule: Calibrate
+    screening: Screening | None
+    """These two cover all items. The cohort sums follow every change, in place."""
+
+    @classmethod
+    def of(cls, full: CalibratedFit, codes: Ints, n_items: int) -> Self:
+        rule, screening = full.rule.among(codes, n_items, full.prior.variance), full.screening
+        if screening is not None:
+            sums = np.zeros((n_items, *screening.sums.shape[1:]))
+            sums[codes] = screening.sums
+            screening = Screening(screening.screen, sums, rule.normalisation.discounts)
+        return cls(full, codes, rule, screening)
 
     def for_items(self, n_items: int) -> Self:
-        rule = self.full.rule
-        return replace(self, rule=rule.among(self.codes, n_items)) if isinstance(rule, Calibrate) else self
+        screening = self.screening
+        if screening is not None:
+            screening = screening._replace(
+                sums=np.pad(screening.sums, ((0, n_items - len(screening.sums)), (0, 0), (0, 0)))
+            )
+        return replace(
+            self, rule=self.full.rule.among(self.codes, n_items, self.full.prior.variance), screening=screening
+        )
 
     def sums(self, shard: Shard, sign: Floats) -> Floats:
-        if self.rule is None:
-            return super().sums(shard, sign)
-        converted, raters = self.rule.measured(shard)
+        normalised, reference = self.rule.normalisation(shard), self.rule.reference
+        raters = measure(normalised, reference)
         raters = raters._replace(weight=sign * raters.weight)
-        own = sum_by_item(shard, converted.value, raters.weight, converted.leniency)
-        return np.hstack([own, batch_sums(shard, raters)])
+        own = rating_sums(normalised, raters.weight, raters.leniency, reference.limits)
+        return np.column_stack([own, batch_sums(normalised, raters)])
+
+    def is_outdated_by(self, changed: list[Shard], signs: Floats) -> bool:
+        """Screen the changed items again, so that a campaign is discounted as it arrives."""
+        if self.screening is None:
+            return False
+        screen, sums, at_fit = self.screening
+        is_touched = np.zeros(len(sums), bool)
+        for shard in changed:
+            add_to_cohorts(shard, signs[shard.rater], sums)
+            is_touched[shard.item] = True
+        now = screen.discounts(sums, np.flatnonzero(is_touched))
+        if not sums[at_fit.item, :, 0].any(axis=1).all():  # a discounted item has lost its last rating
+            return True
+        return _differ(now, at_fit, np.ones(len(now.item), bool)) or _differ(at_fit, now, is_touched[at_fit.item])
 
     def updated(self, sums: Floats, summary: Summary, rated: Ints) -> Fit:
-        fit = super().updated(sums[:, :2], summary, rated)
-        if self.rule is None:
-            return replace(fit, posterior=NormalPosterior(fit, np.zeros(len(rated))))
-        batch_mean = batch_mean_of(sums[:, 2:], sums[:, 0], self.rule.reference)
-        fit = replace(fit, prior_mean=self.rule.prior.mean(batch_mean[rated]))
-        # The uncertainty about the raters keeps its proportion. For a new item it is that of the thinnest.
-        assert isinstance(self.full.posterior, NormalPosterior)
-        fitted = self.full.posterior.variance / own_variance(self.full)
-        inflation = np.full(len(sums), fitted[self.full.weight.argmin()])
-        inflation[self.codes] = fitted
-        return replace(fit, posterior=NormalPosterior(fit, own_variance(fit) * inflation[rated]))
+        precision, total, batches = sums.take(rated, axis=0).T
+        average, full = total / precision + self.rule.level, self.full
+        n, plain_mean = self._recounted(rated).remaining(summary.n, summary.item_mean)
+        estimates = full.prior.shrink(Evidence(average, precision, batches / precision, n, plain_mean))
+        # The further variances keep their proportion. For a new item it is that of the thinnest.
+        variances = []
+        for at_fit in (full.posterior.own_variance, full.posterior.inherited_variance):
+            proportion = at_fit / full.posterior.estimates.variance
+            of_all = np.full(len(sums), proportion[full.weight.argmin()])
+            of_all[self.codes] = proportion
+            variances.append(estimates.variance * of_all[rated])
+        return replace(
+            full,
+            sums=np.column_stack([precision, precision * average]),
+            prior_mean=estimates.prior_mean,
+            prior_weight=estimates.prior_weight,
+            bounds=full.bounds and full.bounds + summary.range,
+            posterior=SkewedPosterior(estimates, variances[0], variances[1]),
+        )
+
+    def _recounted(self, rated: Ints) -> Discounts:
+        """Give the discounts of the full fit with their present counts, and with each item's place among `rated`."""
+        if self.screening is None:
+            return Discounts.none()
+        _, sums, discounts = self.screening
+        shortest = 2 ** np.arange(sums.shape[1])
+        is_inside = (discounts.shortest[:, None] <= shortest) & (shortest <= discounts.longest[:, None])
+        n, total = np.einsum("ick,ic->ki", sums[discounts.item], is_inside)
+        return replace(discounts, item=np.searchsorted(rated, discounts.item), n=n, total=total)
+
+
+def _differ(these: Discounts, others: Discounts, is_compared: Mask) -> bool:
+    """Say whether the others would treat the ratings that these discount much differently."""
+    kept = np.array([others.kept_of(these.item, length) for length in (these.shortest, these.longest)])
+    return bool((is_compared & (abs(np.log(kept / these.kept)) > np.log(DISCOUNT_DRIFT))).any())
+
+
+class AlwaysStale(IncrementalFit):
+    """Stands for a fit to ratings that were all equal, which has learned nothing that a change could use."""
+
+    def is_outdated_by(self, changed: list[Shard], signs: Floats) -> bool:
+        return True

@@ -1,4 +1,4 @@
-"""Step, iterated: fit `value = quality + leniency + noise`, with the size of each part learned from the data."""
+"""Fits `value = quality + leniency + noise`, with the variance of each part learned from the data."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,27 +10,36 @@ from commonscale.core.engine import Engine
 from commonscale.core.fixed_point import fixed_point
 from commonscale.core.reductions import item_table, sum_by_item
 from commonscale.core.summary import Summary
-from commonscale.methods.calibrated.items import shrink
+from commonscale.methods.calibrated.item_sums import rating_sums
 from commonscale.methods.calibrated.normalisation import Normalised
 from commonscale.methods.calibrated.raters import ItemReference, Sweep, sweep
+from commonscale.methods.calibrated.shrinkage import first_guess, shrink
 
 TOLERANCE = 1e-4  # in standard deviations of the ratings
+HUBER_LIMIT = 2  # a rating has little further effect from so many standard deviations of noise off its item's quality
+# Nor has it beyond the ends of the scale. On a panel a harsh judge's top mark may pass them by so many deviations.
+PANEL_MARGIN = 0.5
+# How even the batches are is taken to be this, with the force of so many degrees of freedom. One mark then cannot tip
+# a small panel from one view of its batches to the other.
+UNKNOWN_RATIO, RATIO_PRIOR = 0.3, 2
 
 
 class State(NamedTuple):
     """All that one sweep hands to the next."""
 
     average: Floats
-    """Per item: the weighted mean of its ratings, less their raters' leniency."""
+    """For each item, the weighted mean of its ratings less their raters' leniency."""
     precision: Floats
     quality_variance: float
     leniency_variance: float
     noise_variance: float
     within_to_between: float
-    """Near 1 if items were dealt at random, and small if some raters drew better batches."""
+    """This is near 1 if items were dealt at random, and small if some raters drew better batches."""
 
 
 class Step(NamedTuple):
+    """One sweep: the state that it led to, what the raters were measured against, and their sums."""
+
     state: State
     reference: ItemReference
     swept: Sweep
@@ -38,26 +47,30 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class RandomEffects:
+    """The model for one set of ratings."""
+
     engine: Engine[Normalised]
     summary: Summary
     components: Ints
+    openness: float
 
     def solve(self) -> tuple[Step, bool]:
-        summary, third = self.summary, self.summary.variance / 3
+        """Sweep until the state no longer moves. Give the last step, and whether it converged."""
+        summary, guess = self.summary, first_guess(self.summary)
         plain, trusted, squares = self.engine.total(_first_sums, summary.mean)
-        within_items = squares - float((plain[:, 1] ** 2 / summary.n).sum())
+        within_items = squares - float((plain**2 / summary.n).sum())
         disagreement = (within_items + summary.variance) / (summary.n_ratings - len(summary.n) + 1)
 
         def step(point: Floats) -> tuple[Floats, Step]:
-            level = self._improve(self._unpack(point), summary.variance - disagreement)
-            return self._pack(level.state), level
+            made = self._improve(self._unpack(point), summary.variance - disagreement)
+            return self._pack(made.state), made
 
-        start = State(trusted[:, 1] / trusted[:, 0], trusted[:, 0] / third, third, third, third, 1.0)
-        return fixed_point(step, self._pack(start), TOLERANCE)
+        weight, total = trusted.T
+        return fixed_point(step, self._pack(State(total / weight, weight / guess, guess, guess, guess, 1.0)), TOLERANCE)
 
     def _improve(self, old: State, least_item_variance: float) -> Step:
-        summary, third = self.summary, self.summary.variance / 3
-        centre, quality, variance, quality_variance = shrink(old.average, old.precision, old.quality_variance, third)
+        summary, guess = self.summary, first_guess(self.summary)
+        centre, quality, variance, quality_variance = shrink(old.average, old.precision, old.quality_variance, guess)
 
         # Shrinking the reference less, where batches differ, keeps a strong batch from being read as leniency.
         # Noise in the reference inflates the ratio, which then shrinks it further: the square breaks that circle.
@@ -65,58 +78,66 @@ class RandomEffects:
         expected = (old.precision * old.average + pull * centre) / (old.precision + pull)
         component_mean = np.bincount(self.components, summary.n * expected) / np.bincount(self.components, summary.n)
         lead = expected - component_mean[self.components]
-        table = item_table(quality, variance, expected, lead)
-        reference = ItemReference(table, old.noise_variance, old.leniency_variance)
+        limits = self._limits(quality, variance + old.noise_variance)
+        reference = ItemReference(
+            item_table(quality, variance, expected, lead), limits, old.noise_variance, old.leniency_variance
+        )
 
         swept = self.engine.total(sweep, reference)
-        mean_leniency = swept.leniency / summary.n_raters
+        (weight, total), mean_leniency = swept.sums.T, swept.leniency / summary.n_raters
         scatter = swept.leniency_squares - summary.n_raters * mean_leniency**2
         known_raters = summary.n_raters - swept.leniency_variance / old.leniency_variance
+        lead_squares = float((summary.n * lead**2).sum())
         new = State(
-            average=swept.sums[:, 1] / swept.sums[:, 0] + mean_leniency,
-            precision=swept.sums[:, 0],
+            average=total / weight + mean_leniency,
+            precision=weight,
             quality_variance=quality_variance,
-            leniency_variance=(scatter + third) / (known_raters + 1),
+            leniency_variance=(scatter + guess) / (known_raters + 1),
             noise_variance=noise_variance(swept.squares, summary),
-            within_to_between=self._within_to_between(
-                float((summary.n * lead**2).sum()), swept.between_batches, len(component_mean)
-            ),
+            within_to_between=self._within_to_between(lead_squares, swept.between_batches, len(component_mean)),
         )
         return Step(new, reference, swept)
 
+    def _limits(self, quality: Floats, variance: Floats) -> Floats:
+        """Give each item's limits, as in Huber's estimator. `variance` is that of a rating about the `quality`."""
+        given, margin = self.summary.range, (1 - self.openness) * PANEL_MARGIN * self.summary.variance**0.5
+        reach = HUBER_LIMIT * np.sqrt(variance)
+        return np.column_stack([quality - reach, quality + reach]).clip(given.low - margin, given.high + margin)
+
     def _within_to_between(self, total: float, between: float, n_components: int) -> float:
-        """The variance of items within raters' batches over that between them, as in an analysis of variance."""
+        """Divide the variance of items within raters' batches by that between them, as in an analysis of variance."""
         n_raters, n_ratings = self.summary.n_raters, self.summary.n_ratings
         if n_raters in (n_components, n_ratings) or between <= 1e-18 * self.summary.variance * n_ratings:
             return 1.0
-        return min(1.0, max(total - between, 0) / (n_ratings - n_raters) / (between / (n_raters - n_components)))
+        within_freedom, between_freedom = n_ratings - n_raters, n_raters - n_components
+        found = min(1.0, max(total - between, 0) / within_freedom / (between / between_freedom))
+        freedom = min(within_freedom, between_freedom)
+        return (freedom * found + RATIO_PRIOR * UNKNOWN_RATIO) / (freedom + RATIO_PRIOR)
 
     def _pack(self, state: State) -> Floats:
-        """The state as one vector without units, in which every value is allowed."""
+        """Turn a state into one vector without units, in which every value is allowed."""
         mean, variance = self.summary.mean, self.summary.variance
-        average, precision, *variances, within_to_between = state
+        average, precision, *variances, ratio = state
         logs = np.log(precision * variance) / 4  # an error in a weight moves a score far less than one in a mean
-        return np.concatenate(
-            [(average - mean) / variance**0.5, logs, np.log(np.divide(variances, variance)), [within_to_between]]
-        )
+        return np.concatenate([(average - mean) / variance**0.5, logs, np.log(np.divide(variances, variance)), [ratio]])
 
     def _unpack(self, point: Floats) -> State:
         mean, variance = self.summary.mean, self.summary.variance
         average, logs = point[:-4].reshape(2, -1)
         quality, leniency, noise = (np.exp(point[-4:-1]) * variance).tolist()
-        within_to_between = min(max(float(point[-1]), 0.0), 1.0)
-        return State(
-            mean + average * variance**0.5, np.exp(4 * logs) / variance, quality, leniency, noise, within_to_between
-        )
+        ratio = min(max(float(point[-1]), 0.0), 1.0)
+        return State(mean + average * variance**0.5, np.exp(4 * logs) / variance, quality, leniency, noise, ratio)
 
 
 def noise_variance(squares: float, summary: Summary) -> float:
     """Only an item's second and later ratings tell noise from quality, so only they outweigh the first guess."""
     repeats = summary.n_ratings - len(summary.n)
-    return (repeats * squares / summary.n_ratings + summary.variance / 3) / (repeats + 1)
+    return (repeats * squares / summary.n_ratings + first_guess(summary)) / (repeats + 1)
 
 
 def _first_sums(normalised: Normalised, centre: float) -> tuple[Floats, Floats, float]:
+    """Give the items' plain sums about the centre, their sums weighted by trust, and the sum of squares."""
     shard, centred = normalised.shard, normalised.value - centre
-    squares = float((centred**2 * shard.uses).sum())
-    return sum_by_item(shard, centred), sum_by_item(shard, normalised.value, normalised.trust), squares
+    no_limits = np.broadcast_to([-np.inf, np.inf], (shard.n_items, 2))
+    trusted = rating_sums(normalised, normalised.trust, np.zeros(len(shard.n)), no_limits)
+    return sum_by_item(shard, centred)[:, 1], trusted, float((centred**2 * shard.uses).sum())

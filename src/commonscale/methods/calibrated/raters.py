@@ -5,84 +5,82 @@ from typing import NamedTuple
 
 import numpy as np
 
-from commonscale.core.arrays import Floats, Ints, ratio
+from commonscale.core.arrays import Codes, Floats, Ints
 from commonscale.core.fit import Converted
 from commonscale.core.kernel import kernel
-from commonscale.core.reductions import sum_by_item, sum_by_rater
+from commonscale.core.reductions import sum_by_rater
 from commonscale.core.shard import Shard
-from commonscale.methods.calibrated.items import Prior
+from commonscale.methods.calibrated.item_sums import limited, rater_sums, rating_sums
 from commonscale.methods.calibrated.normalisation import Normalisation, Normalised
 
 NOISE_PRIOR = 10  # a rater's noise is taken to be the usual one, with the force of so many ratings
+MOST_WEIGHT = 1.25  # times the usual one, because a rater who copies the displayed averages looks precise
 
 
 class ItemReference(NamedTuple):
     """All that a rater is measured against."""
 
     items: Floats
-    """An `item_table`: quality, its variance, the reference for leniency, and that less its linked group's mean."""
+    """An `item_table` of each item's quality, the variance of that, its reference for leniency, and its `lead`."""
+    limits: Floats
+    """For each item, the low and the high limit beyond which a rating has little further effect on it."""
     noise_variance: float
     leniency_variance: float
 
+    @property
+    def lead(self) -> Floats:
+        """How far each item's reference lies above the mean of its component."""
+        return self.items[:, 3]
+
 
 class Raters(NamedTuple):
+    """The estimates for each rater of a shard."""
+
     leniency: Floats
     leniency_variance: Floats
     precision: Floats
     weight: Floats
-    """Precision times trust."""
+    """The precision, capped, times the trust."""
     squares: Floats
-    """The expected sum of squared noise."""
+    """The expected sum of the squares of their noise."""
     batch: Floats
-    """The sum, over the rater's items, of how far each is above its group."""
+    """The sum of the leads of their items."""
     item_variance: Floats
-    """The sum of the variances of the rater's items."""
+    """The sum of the variances of their items."""
 
 
 def measure(normalised: Normalised, reference: ItemReference) -> Raters:
-    shard, value, trust, total = normalised
-    sums = sum_by_rater(shard, value, reference.items)
+    """Estimate each rater's leniency and precision."""
+    shard, noise = normalised.shard, reference.noise_variance
+    sums = sum_by_rater(shard, normalised.value, reference.items)
     item_variance, expected, batch = sums.columns
-    found = np.empty((4, len(total)))
-    _estimate(
-        shard.n,
-        total - expected,
-        sums.residuals,
-        sums.squares + item_variance,
-        reference.noise_variance,
-        reference.leniency_variance,
-        found,
-    )
+    found, excess = np.empty((4, len(shard.n))), normalised.total - expected
+    _estimate(shard.n, excess, sums.residuals, sums.squares + item_variance, noise, reference.leniency_variance, found)
     leniency, variance, precision, squares = found
-    return Raters(leniency, variance, precision, trust * precision, squares, batch, item_variance)
+    weight = normalised.trust * np.minimum(precision, MOST_WEIGHT / noise)
+    return Raters(leniency, variance, precision, weight, squares, batch, item_variance)
 
 
 @kernel
 def _estimate(
-    sizes: Ints,
-    excesses: Floats,
-    residual_sums: Floats,
-    square_sums: Floats,
-    noise: float,
-    leniency_variance: float,
-    found: Floats,
+    sizes: Ints, excess: Floats, residuals: Floats, raw_squares: Floats, noise: float, prior: float, found: Floats
 ) -> None:
-    """Leniency and precision each depend on the other. Three rounds settle them."""
+    """Leniency and precision each depend on the other, and three rounds settle them. `prior` is a variance."""
     for rater in range(len(sizes)):
-        n, residuals, excess = float(sizes[rater]), residual_sums[rater], excesses[rater]
-        precision = 1 / noise
+        n, precision = float(sizes[rater]), 1 / noise
         for _ in range(3):
-            variance = 1 / (n * precision + 1 / leniency_variance)
-            leniency = precision * variance * excess
-            squares = square_sums[rater] + leniency * (n * leniency - 2 * residuals) + n * variance
+            variance = 1 / (n * precision + 1 / prior)
+            leniency = precision * variance * excess[rater]
+            squares = raw_squares[rater] + leniency * (n * leniency - 2 * residuals[rater]) + n * variance
             precision = (n + NOISE_PRIOR) / (squares + NOISE_PRIOR * noise)
         found[0, rater], found[1, rater], found[2, rater], found[3, rater] = leniency, variance, precision, squares
 
 
 class Sweep(NamedTuple):
-    """What one pass over the raters sums to."""
+    """The sums of one pass over the raters."""
 
     sums: Floats
+    """The `rating_sums` of each item."""
     leniency: float
     leniency_squares: float
     leniency_variance: float
@@ -101,41 +99,44 @@ def sweep(normalised: Normalised, reference: ItemReference) -> Sweep:
         raters.squares,
         raters.batch**2 / n,
     )
-    sums = sum_by_item(normalised.shard, normalised.value, raters.weight, raters.leniency)
+    sums = rating_sums(normalised, raters.weight, raters.leniency, reference.limits)
     return Sweep(sums, *(float(term.sum()) for term in terms))
 
 
-def batch_sums(shard: Shard, raters: Raters) -> Floats:
-    """Per item: its weight in its raters' batches, and the weighted sum of those batches."""
-    return sum_by_item(shard, np.zeros(len(shard.mark)), raters.weight / shard.n, -raters.batch)
+def batch_sums(normalised: Normalised, raters: Raters) -> Floats:
+    """Give each item's weighted sum, over its raters, of the lead that the rest of their batch has.
 
-
-def batch_mean_of(batches: Floats, precision: Floats, reference: ItemReference) -> Floats:
-    """Per item: how good its raters' other items are, from the `batch_sums`."""
-    return ratio(batches[:, 1] - batches[:, 0] * reference.items[:, 3], precision)
+    The rest is averaged over which item is left out, so items with the same raters get the same sum. Leaving out the
+    item itself would make rivals each other's prior, and let the lower-marked one win.
+    """
+    n = normalised.shard.n
+    return rater_sums(normalised, raters.weight, raters.batch * (n - 1) / n**2)[:, 1]
 
 
 @dataclass(frozen=True)
 class Calibrate:
-    """The fitted rule."""
+    """The fitted `Rule`."""
 
     normalisation: Normalisation
     reference: ItemReference
     level: float
     """The leniency of the average rater, whose scale the scores are on."""
-    prior: Prior
 
     def __call__(self, shard: Shard) -> Converted:
-        return self.measured(shard)[0]
-
-    def measured(self, shard: Shard) -> tuple[Converted, Raters]:
         normalised = self.normalisation(shard)
         raters = measure(normalised, self.reference)
-        return Converted(normalised.value, raters.weight, raters.leniency - self.level), raters
+        return Converted(normalised.value, raters.weight, raters.leniency - self.level)
 
-    def among(self, codes: Ints, n_items: int) -> "Calibrate":
-        """For more items, among which the fitted ones have these codes. Only the prior is reliability of the others."""
-        centre = self.reference.items[:, 0].mean()
-        table = np.tile([centre, self.prior.variance, centre, 0], (n_items, 1))
-        table[codes] = self.reference.items
-        return replace(self, reference=self.reference._replace(items=table))
+    def adjusted(self, item: Codes, converted: Floats) -> Floats:
+        """Pull in the converted ratings that lie beyond the limits of their items."""
+        return limited(converted, self.reference.limits[item] + self.level)
+
+    def among(self, codes: Ints, n_items: int, quality_variance: float) -> "Calibrate":
+        """Extend the rule to more items, among which the fitted ones have these codes. The others are average."""
+        reference, discounts = self.reference, self.normalisation.discounts
+        centre = reference.items[:, 0].mean()
+        items = np.tile([centre, quality_variance, centre, 0], (n_items, 1))
+        limits = np.tile([reference.limits.min(), reference.limits.max()], (n_items, 1))
+        items[codes], limits[codes] = reference.items, reference.limits
+        normalisation = replace(self.normalisation, discounts=replace(discounts, item=codes[discounts.item]))
+        return Calibrate(normalisation, reference._replace(items=items, limits=limits), self.level)

@@ -1,44 +1,67 @@
-"""How far the scores may be from the truth: by noise in an item's own ratings, and by error in its raters' leniency."""
+"""The parts of a score's uncertainty that the noise in its own ratings does not account for."""
 
 import numpy as np
 
 from commonscale.core.arrays import Floats, Ints
 from commonscale.core.engine import Engine
-from commonscale.core.fit import Fit
-from commonscale.core.reductions import sum_by_item
+from commonscale.core.ratings import Ratings
+from commonscale.core.summary import Summary
+from commonscale.methods.calibrated.item_sums import rater_sums
 from commonscale.methods.calibrated.normalisation import Normalised
+from commonscale.methods.calibrated.prior import Estimates, Evidence
 from commonscale.methods.calibrated.raters import NOISE_PRIOR, ItemReference, measure
 
+# These were set by simulation, so that intervals cover as often as they say. The first two are how much the errors of
+# neighbouring raters add to an item's own raters': where batches are uneven, and besides that in a chain.
+UNEVEN, CHAIN = 0.6, 2.8
+# With no item rated twice, the share of an average that is signal is unknown, and has about this variance.
+UNKNOWN_RELIABILITY, REPEATS_TO_HALVE_IT = 0.18, 5
 
-def error_variance(
-    engine: Engine[Normalised], reference: ItemReference, fit: Fit, components: Ints, within_to_between: float
+
+def inherited_variance(
+    engine: Engine[Normalised],
+    reference: ItemReference,
+    ratings: Ratings,
+    estimates: Estimates,
+    batch_slope: float,
+    within_to_between: float,
 ) -> Floats:
-    own = own_variance(fit)
-    raters, from_raters = engine.total(_from_raters, reference, within_to_between).T
-    of_component = component_variance(components, raters, fit.prior_weight, reference.leniency_variance)
-    variance: Floats = own + own**2 * from_raters + (own * fit.weight) ** 2 * of_component[components]
-    return variance
-
-
-def own_variance(fit: Fit) -> Floats:
-    """Per item: the variance of its error if all leniencies were reliability."""
-    return 1 / (fit.weight + fit.prior_weight)
-
-
-def component_variance(components: Ints, raters: Floats, prior_weight: float, leniency_variance: float) -> Floats:
-    """Per linked group: the doubt about its level. All its items could be better, and all its raters stricter."""
-    variance: Floats = 1 / (
-        np.bincount(components) * prior_weight + np.bincount(components, raters) / leniency_variance
+    """Give the variance that each item inherits from its raters, whose leniency and precision are only estimates."""
+    raters, of_leniency, of_precision, precision = engine.total(_from_raters, reference).T
+    # Where batches are uneven, raters overlap with the same few others, and the fewer, the more their errors add up.
+    overlap = 1 + (1 - within_to_between) * (UNEVEN + CHAIN / np.maximum(ratings.summary.n - 1, 1) ** 3)
+    of_level = level_variance(ratings.components, raters, estimates, reference)[ratings.components]
+    # The error reaches an estimate through its own ratings, and through its prior as far as that follows its batches.
+    of_prior = estimates.variance * estimates.prior_weight
+    gain = 1 - of_prior * (1 - min(batch_slope, 1))
+    variance: Floats = (
+        gain**2 * (overlap * of_leniency / precision**2 + of_level) + estimates.variance**2 * of_precision
     )
     return variance
 
 
-def _from_raters(normalised: Normalised, reference: ItemReference, within_to_between: float) -> Floats:
-    """Per item: its share of its raters, who each count 1 in all; and the variance they add to its weighted sum."""
-    shard, raters = normalised.shard, measure(normalised, reference)
-    # Ratings of doubtful items say less about the rater: this is the diagonal of the Schur complement.
-    reliability = np.maximum(shard.n * raters.precision - raters.precision * raters.weight * raters.item_variance, 0)
-    # Where batches are uneven, raters overlap with the same few others, whose errors then add up.
-    of_leniency = (2 - within_to_between) * raters.weight**2 / (reliability + 1 / reference.leniency_variance)
-    of_precision = 2 * raters.weight / (shard.n + NOISE_PRIOR - 2)
-    return sum_by_item(shard, np.zeros(len(shard.mark)), 1 / shard.n, -(of_leniency + of_precision) * shard.n)
+def level_variance(components: Ints, raters: Floats, estimates: Estimates, reference: ItemReference) -> Floats:
+    """Give the variance of each component's level: all its items could be better, and all its raters stricter.
+
+    `raters` has each item's share of its raters, who each count 1 in all.
+    """
+    precision = np.bincount(components, estimates.prior_weight + raters / reference.leniency_variance)
+    variance: Floats = 1 / precision
+    return variance
+
+
+def unidentified_variance(summary: Summary, estimates: Estimates, evidence: Evidence) -> Floats:
+    """Give the variance from not knowing how far to shrink, which only repeated ratings of items can show."""
+    repeats = summary.n_ratings - len(summary.n)
+    return UNKNOWN_RELIABILITY / (1 + repeats / REPEATS_TO_HALVE_IT) * (evidence.average - estimates.prior_mean) ** 2
+
+
+def _from_raters(normalised: Normalised, reference: ItemReference) -> Floats:
+    """Give each item's share of its raters, the variances that their leniency and precision add, and their weight."""
+    n, raters = normalised.shard.n, measure(normalised, reference)
+    # Ratings of uncertain items say less about the rater: this is the diagonal of the Schur complement.
+    information = np.maximum(n * raters.precision - raters.precision * raters.weight * raters.item_variance, 0)
+    of_leniency = raters.weight**2 / (information + 1 / reference.leniency_variance)
+    shares = rater_sums(normalised, 1 / n, of_leniency * n)
+    weight, of_precision = rater_sums(normalised, raters.weight, 2 / (n + NOISE_PRIOR - 2)).T
+    return np.column_stack([shares, of_precision, weight])

@@ -89,7 +89,8 @@ function explanation(data, row, at) {
   const counted = (value, share) => [mark(value), percent(share), adds(value * share)];
   const place = (quantile) => (quantile === null ? "" : `${Math.round(100 * quantile)}%`);
   const table = plainTable(["From", "Mark", "Among their marks", "Counted as", "Share", "Adds"], [
-    ...listed.map(([name, given, quantile, ...rest]) => [data.names[name], given, place(quantile), ...counted(...rest)]),
+    ...listed.map(([name, given, quantile, isDiscounted, ...rest]) =>
+      [data.names[name] + (isDiscounted ? " (discounted)" : ""), given, place(quantile), ...counted(...rest)]),
     ...unlisted.map(([n, ...rest]) => [`${whole(n)} ${listed.length ? "more " : ""}rating${n > 1 ? "s" : ""}`, "", "", ...counted(...rest)]),
     ...prior.map((part) => ["Pull towards a typical score", "", "", ...counted(...part)]),
     ...last.map(([amount]) => [data.lastStep, "", "", "", "", adds(amount)]),
@@ -98,6 +99,7 @@ function explanation(data, row, at) {
   const range = row.cells[3].textContent;
   const cell = element("td", table, element("p", `${range && `The true score is likely to be from ${range}. `}` +
     "“Among their marks” is the share of that rater’s marks that are no better than this one."));
+  if (data.reasons[at]) cell.prepend(element("p", data.reasons[at]));
   cell.colSpan = row.cells.length;
   return Object.assign(element("tr", cell), { className: "explanation" });
 }

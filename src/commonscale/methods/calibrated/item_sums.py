@@ -1,0 +1,60 @@
+"""Sums ratings for each item, with the two safeguards that act on single ratings: limits and discounts."""
+
+import numpy as np
+
+from commonscale.core.arrays import Codes, Floats, Ints
+from commonscale.core.kernel import kernel
+from commonscale.core.reductions import sum_by_item
+from commonscale.methods.calibrated.normalisation import Normalised, softly_clipped
+
+BEYOND_LIMIT = 0.2  # the share of its excess that a rating beyond its item's limits keeps
+
+
+def limited(values: Floats, limits: Floats) -> Floats:
+    """Pull in the values that lie beyond their limits. `limits` has a row with the low and the high one for each."""
+    return softly_clipped(values, limits[:, 0], limits[:, 1], BEYOND_LIMIT)
+
+
+def rating_sums(normalised: Normalised, weight: Floats, leniency: Floats, limits: Floats) -> Floats:
+    """Give each item's weight, and the weighted sum of its ratings less their leniency, within its `limits`."""
+    shard, value, discounted = normalised.shard, normalised.value, normalised.discounted
+    table = np.zeros((shard.n_items, 4))  # an item's sums and limits share a line of the cache
+    table[:, 2:] = limits
+    _add_limited(shard.item, shard.first_mark, shard.first_row, value, weight, leniency, table)
+    sums = table[:, :2].copy()
+    if discounted is not None:
+        counted = limited(value[discounted.mark] - leniency[discounted.rater], limits[shard.item[discounted.row]])
+        _take_back(sums, normalised, weight, counted)
+    return sums
+
+
+def rater_sums(normalised: Normalised, weight: Floats, value: Floats) -> Floats:
+    """Give each item's sums of `weight` and of `weight * value`, both of which have an entry for each of its raters."""
+    sums = sum_by_item(normalised.shard, np.zeros(len(normalised.value)), weight, -value)
+    if normalised.discounted is not None:
+        _take_back(sums, normalised, weight, value[normalised.discounted.rater])
+    return sums
+
+
+def _take_back(sums: Floats, normalised: Normalised, weight: Floats, counted: Floats) -> None:
+    """Take out what the discounted ratings lose. That is cheaper than a weight for every rating."""
+    assert normalised.discounted is not None
+    row, _, rater, lost = normalised.discounted
+    lost_weight = lost * weight[rater]
+    np.subtract.at(sums, normalised.shard.item[row], np.column_stack([lost_weight, lost_weight * counted]))
+
+
+@kernel
+def _add_limited(
+    item: Codes, first_mark: Ints, first_row: Ints, value: Floats, weight: Floats, shift: Floats, table: Floats
+) -> None:
+    for rater in range(len(weight)):
+        share = weight[rater]
+        inside_share = share * (1 - BEYOND_LIMIT)
+        for mark in range(first_mark[rater], first_mark[rater + 1]):
+            given = value[mark] - shift[rater]
+            unlimited = share * BEYOND_LIMIT * given
+            for row in range(np.uint64(first_row[mark]), np.uint64(first_row[mark + 1])):
+                code = item[row]
+                table[code, 0] += share
+                table[code, 1] += unlimited + inside_share * min(max(given, table[code, 2]), table[code, 3])
