@@ -112,16 +112,18 @@ def test_the_command_gives_the_reason():
     assert "--no-discount-campaigns counts them in full" in done.stderr
 
 
-def test_live_scores_discount_a_campaign_as_it_arrives():
-    live, fakes = commonscale.Live(SITE), accounts(MIDDLING, [10] * 40)
+@pytest.mark.parametrize("shortest_record", [1, 4])
+def test_live_scores_discount_a_campaign_as_it_arrives(shortest_record):
+    base = SITE.filter(pl.len().over("rater") >= shortest_record)
+    live, fakes = commonscale.Live(base), accounts(MIDDLING, [10] * 40)
     for count, row in enumerate(fakes.iter_rows(), start=1):
         live.rate(*row)
         live.top(1)
         if count % 5 == 0:
-            assert live.score(MIDDLING) == pytest.approx(scores(pl.concat([SITE, fakes[:count]]))[MIDDLING], abs=0.09)
+            assert live.score(MIDDLING) == pytest.approx(scores(pl.concat([base, fakes[:count]]))[MIDDLING], abs=0.09)
     for rater in fakes["rater"]:
         live.forget(rater)
-    assert live.score(MIDDLING) == pytest.approx(by_item(ITEMS)[MIDDLING], abs=0.09)
+    assert live.score(MIDDLING) == pytest.approx(scores(base)[MIDDLING], abs=0.09)
 
 
 @pytest.mark.parametrize(

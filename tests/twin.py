@@ -59,11 +59,13 @@ def kept_shares(table):
             inside, outside = seen[:, i] & band, seen[:, i] & ~band
             if (k := inside.sum()) >= 3 and (inside & (cohort == cohort[band].max())).sum() >= 0.1 * k:
                 rest, expected = outside.sum() + noise / tau, n_u[band].sum() / n_u[~band].sum() * (outside.sum() + 1)
-                by_count = 1 / (
-                    stats.nbinom.pmf(k, 2, 2 / (2 + expected)) * 7 * k + np.exp(-9 * ramp(len(n_u), 50, 150))
-                )
+                many, chance = max(k, expected), 2 / (2 + expected)
+                usual = (many + 1) * chance**2 * (1 - chance) ** many
+                by_count = 1 / (usual * 7 * many + np.exp(-9 * ramp(len(n_u), 50, 150)))
                 gap = levelled[inside, i].mean() - (levelled[outside, i].sum() + noise / tau * centre) / rest
                 variance = noise / k + noise / rest + 0.2**2
+                if k <= 2.5 * expected and gap**2 <= 6 * variance:
+                    continue
                 honest = (1 + gap**2 / variance / 50) ** -25.5 / np.sqrt(2 * np.pi * variance)
                 aim = z[inside, i].mean() + gap * (1 / max(1 - expected / k, 0.5) - 1)
                 aimed = 0.5 / (high - low) + np.exp(-4 * min(abs(high - aim), abs(aim - low)))

@@ -29,7 +29,11 @@ class Findings:
 
     @cached_property
     def items(self) -> pl.DataFrame:
-        return items_table(self.fitted, self._interval())[self.order]
+        return self.top(None)
+
+    def top(self, n: int | None) -> pl.DataFrame:
+        """Give the first rows of the table of items, without working out the intervals of the rest."""
+        return items_table(self.fitted, self.order[:n], self._interval(self.order[:n]))
 
     @cached_property
     def notes(self) -> list[Message]:
@@ -48,12 +52,12 @@ class Findings:
                 self._chances[cut, seed] = chances.chances_table(fitted, draws, cut)[self.order]
         return self._chances[cut, seed]
 
-    def _interval(self) -> Interval | None:
+    def _interval(self, items: Codes) -> Interval | None:
         fitted = self.fitted
         if fitted.fit.posterior is not None:
-            return intervals.posterior_interval(fitted, fitted.fit.posterior)
+            return intervals.posterior_interval(fitted, fitted.fit.posterior, items)
         if fitted.method.bootstrap:
-            return intervals.bootstrap_interval(fitted, self._bootstrap(fitted.method.seed).score)
+            return intervals.bootstrap_interval(fitted, self._bootstrap(fitted.method.seed).score, items)
         return None
 
     def _bootstrap(self, seed: int) -> refits.Refit:

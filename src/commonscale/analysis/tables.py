@@ -21,15 +21,15 @@ def signed(values: Floats, sign: int) -> Floats:
     return sign * values + 0.0  # adding 0 turns -0.0 into 0.0
 
 
-def items_table(fitted: Fitted, interval: Interval | None) -> pl.DataFrame:
-    """Give a row for each item, in order of their codes."""
+def items_table(fitted: Fitted, items: Codes, interval: Interval | None) -> pl.DataFrame:
+    """Give a row for each of the items with these codes, which the `interval` is for too."""
     summary, ranking, sign = fitted.ratings.summary, fitted.ranking, fitted.ratings.sign
-    columns = {"rank": ranking.rank, "score": signed(ranking.score, sign)}
-    columns |= {"n": summary.n.astype(np.int64), "mean": signed(summary.item_mean, sign)}
+    columns = {"rank": ranking.rank[items], "score": signed(ranking.score[items], sign)}
+    columns |= {"n": summary.n[items].astype(np.int64), "mean": signed(summary.item_mean[items], sign)}
     if interval is not None:
         columns["low"], columns["high"] = (signed(end, sign) for end in interval[::sign])
-    columns |= {name: signed(column, sign) for name, column in fitted.method.extra_columns(ranking).items()}
-    return pl.DataFrame({"item": fitted.ratings.item_ids, **columns})
+    columns |= {name: signed(column[items], sign) for name, column in fitted.method.extra_columns(ranking).items()}
+    return pl.DataFrame({"item": fitted.ratings.item_ids.gather(items), **columns})
 
 
 @dataclass(frozen=True)

@@ -43,8 +43,8 @@ class Interval(NamedTuple):
 class Posterior(Protocol):
     """What a model believes about the items' true qualities, beyond its estimates."""
 
-    def interval(self, coverage: float) -> Interval:
-        """Give the intervals that hold each true quality with this probability."""
+    def interval(self, coverage: float, items: Codes) -> Interval:
+        """Give the intervals that hold the true qualities of these items with this probability."""
 
     def draws(self, ratings: Ratings, rng: np.random.Generator, n_draws: int) -> Iterator[Floats]:
         """Draw all the items' true qualities jointly, in blocks that have a row for each draw."""

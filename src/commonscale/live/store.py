@@ -110,7 +110,7 @@ class RatingStore:
     def items(self, n: int | None = None) -> pl.DataFrame:
         """Give the first rows of the table of items, which has the method's columns even while it is empty."""
         if self.n_ratings:
-            return self.findings().items[:n]
+            return self.findings().top(n)
         one = read(pl.DataFrame({"rater": [0], "item": [0], "rating": [0]}), ReadingOptions()).groups[0]
         return Findings(Fitted.of(one, self.method)).items.clear().with_columns(item=self.item_column.ids([]))
 

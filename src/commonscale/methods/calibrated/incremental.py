@@ -10,7 +10,8 @@ from commonscale.core.discounts import Discounts
 from commonscale.core.fit import Fit
 from commonscale.core.shard import Shard
 from commonscale.core.summary import Summary
-from commonscale.methods.calibrated.campaigns import Screening, add_to_cohorts
+from commonscale.methods.calibrated.campaigns import Screening
+from commonscale.methods.calibrated.cohorts import add_to_cohorts, cohort_of
 from commonscale.methods.calibrated.fitting import CalibratedFit
 from commonscale.methods.calibrated.item_sums import rating_sums
 from commonscale.methods.calibrated.posterior import SkewedPosterior
@@ -67,6 +68,8 @@ class RunningCalibrated(IncrementalFit):
         screen, sums, at_fit = self.screening
         is_touched = np.zeros(len(sums), bool)
         for shard in changed:
+            if not screen.has_raters[cohort_of(shard, sums.shape[1])].all():
+                return True
             add_to_cohorts(shard, signs[shard.rater], sums)
             is_touched[shard.item] = True
         now = screen.discounts(sums, np.flatnonzero(is_touched))

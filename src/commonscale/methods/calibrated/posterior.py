@@ -7,7 +7,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from commonscale.core.arrays import Floats, ratio
+from commonscale.core.arrays import Codes, Floats, ratio
 from commonscale.core.fit import Interval
 from commonscale.core.ratings import Ratings
 from commonscale.methods.calibrated.gibbs import inherited_errors
@@ -29,14 +29,14 @@ class SkewedPosterior:
     rule: Calibrate | None = None
     """This is None where the data names no raters."""
 
-    def interval(self, coverage: float) -> Interval:
+    def interval(self, coverage: float, items: Codes) -> Interval:
         """Take the quantiles from a mirrored log-normal with the same three moments, as they have no closed form."""
-        z, (mean, variance, third) = NormalDist().inv_cdf(0.5 + coverage / 2), self._widened.moments()
+        z, (mean, variance, third) = NormalDist().inv_cdf(0.5 + coverage / 2), self._widened.take(items).moments()
         spread = np.sqrt(variance)
         shape = np.maximum(-third / (3 * variance * spread), 1e-9)  # a log-normal's skewness is about 3 times its shape
         stretch = spread / np.sqrt(np.expm1(shape**2))
         low, high = (mean - stretch * np.expm1(-shape * (end + shape / 2)) for end in (-z, z))
-        return Interval(np.minimum(low, self.estimates.mean), np.maximum(high, self.estimates.mean))
+        return Interval(np.minimum(low, self.estimates.mean[items]), np.maximum(high, self.estimates.mean[items]))
 
     def draws(self, ratings: Ratings, rng: np.random.Generator, n_draws: int) -> Iterator[Floats]:
         n_items, own_share = len(self.own_variance), self.own_variance / (self.own_variance + self.inherited_variance)
@@ -63,8 +63,8 @@ class AllEqual:
 
     value: Floats
 
-    def interval(self, coverage: float) -> Interval:
-        return Interval(self.value, self.value)
+    def interval(self, coverage: float, items: Codes) -> Interval:
+        return Interval(self.value[items], self.value[items])
 
     def draws(self, ratings: Ratings, rng: np.random.Generator, n_draws: int) -> Iterator[Floats]:
         return (rng.random((1, len(self.value)))[:, ratings.item_places] for _ in range(n_draws))

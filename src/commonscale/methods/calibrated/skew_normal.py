@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from commonscale.core.arrays import Floats
+from commonscale.core.arrays import Codes, Floats
 from commonscale.core.normal import inverse_mills_ratio, log_cdf
 
 
@@ -53,6 +53,9 @@ class SkewNormal(NamedTuple):
         return self._replace(
             location=self.location + reliability * (average - self.location), variance=reliability * noise
         )
+
+    def take(self, items: Codes) -> "SkewNormal":
+        return SkewNormal(self.location[items], self.variance[items], self.ceiling[items], self.blur)
 
     def in_units(self, origin: float, unit: float) -> "SkewNormal":
         """Give the distribution of `origin + unit * q`."""
