@@ -168,10 +168,9 @@ def calibrated(table):
             b = w * v_u * (seen * (s - y)).sum(1)
             squares = (seen * ((s - q - b[:, None]) ** 2 + v)).sum(1) + n_u * v_u
             w = (n_u + 10) / (squares + 10 * noise)
-        weight, reach = trust * np.minimum(w, 1.25 / noise), 2 * np.sqrt(noise + v)
-        counted = softly(s - b[:, None], np.clip(q - reach, *ends), np.clip(q + reach, *ends), 0.2)
+        weight = trust * np.minimum(w, 1.25 / noise)
         precision = weight @ kept
-        average = weight @ (kept * counted) / precision + b.mean()
+        average = weight @ (kept * (s - b[:, None])) / precision + b.mean()
         tau_b = (len(b) * b.var() + guess) / ((1 - v_u / tau_b).sum() + 1)
         noise = ((n - len(n_i)) * squares.sum() / n + guess) / (n - len(n_i) + 1)
         between = ((seen @ lead) ** 2 / n_u).sum()
@@ -183,6 +182,11 @@ def calibrated(table):
             break
 
     average += n_u @ b / n
+    converted = s - b[:, None] + b.mean() + n_u @ b / n
+    for _ in range(3):
+        _, q, variance, _ = shrunk(average, precision, tau_q, guess)
+        low, high = (np.clip(q + side * 2 * np.sqrt(noise + variance), *ends) for side in (-1, 1))
+        average = weight @ (kept * softly(converted, low, high, 0.2)) / precision
     others = (weight / n_u) @ (kept * ((seen @ lead)[:, None] - lead)) / precision
     batch = (weight * (seen @ lead) * (n_u - 1) / n_u**2) @ kept / precision
     for _ in range(2000):

@@ -1,7 +1,8 @@
 """The default method: the rating estimator and the Bayesian average, joined. `docs/calibrated.md` has the formulas.
 
-A fit has four steps. `campaigns` finds the ratings to discount, `normalisation` moves each rater's marks towards the
-consensus scale, `random_effects` measures the raters against the items, and `prior` shrinks the items.
+A fit has five steps. `campaigns` finds the ratings to discount, `normalisation` moves each rater's marks towards the
+consensus scale, `random_effects` measures the raters against the items, `huber` bounds the effect of single
+ratings, and `prior` shrinks the items.
 """
 
 from dataclasses import dataclass

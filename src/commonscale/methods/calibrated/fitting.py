@@ -13,14 +13,15 @@ from commonscale.core.openness import openness
 from commonscale.core.ratings import Ratings
 from commonscale.core.shard import Shard
 from commonscale.methods.calibrated.campaigns import Screening, screened
+from commonscale.methods.calibrated.huber import robust_averages
 from commonscale.methods.calibrated.item_sums import rater_sums
 from commonscale.methods.calibrated.normalisation import Normalisation, Normalised
 from commonscale.methods.calibrated.posterior import AllEqual, SkewedPosterior
 from commonscale.methods.calibrated.prior import Evidence, Prior
 from commonscale.methods.calibrated.random_effects import RandomEffects, noise_variance
-from commonscale.methods.calibrated.raters import Calibrate, ItemReference, batch_sums, measure
+from commonscale.methods.calibrated.raters import Calibrate, Measured, batch_sums
 from commonscale.methods.calibrated.shrinkage import batch_slope, first_guess, shrink
-from commonscale.methods.calibrated.variance import inherited_variance, unidentified_variance
+from commonscale.methods.calibrated.variance import inherited_variance, rater_variances, unidentified_variance
 from commonscale.methods.mean import plain_fit
 
 RESOLUTION = 1e-9
@@ -52,20 +53,21 @@ def _fit_normalised(
     summary, discounts = ratings.summary, normalisation.discounts
     n, plain_mean = discounts.remaining(summary.n, summary.item_mean)
     how_open = openness(n, summary.n_raters)
-    (state, reference, swept), converged = RandomEffects(normalised, summary, ratings.components, how_open).solve()
-
+    (state, reference, swept), converged = RandomEffects(normalised, summary, ratings.components).solve()
     # Weighing by ratings keeps a few one-time raters from moving the level of every score.
-    level = swept.leniency_by_rating / summary.n_ratings
-    average, precision = state.average + level, state.precision
-    others_mean, batch_mean = normalised.total(_batches, reference).T / precision
+    state = state._replace(average=state.average + swept.leniency_by_rating / summary.n_ratings)
+    level, precision = swept.leniency_by_rating / summary.n_ratings + swept.leniency / summary.n_raters, state.precision
+    with normalised.derive(Measured.of, reference) as measured:
+        limits, average = robust_averages(measured, state, level, summary, how_open)
+        others_mean, batch_mean = measured.total(_batches, reference.lead).T / precision
+        from_raters = measured.total(rater_variances, reference.leniency_variance)
+
     slope = batch_slope(average, precision, others_mean, state.quality_variance, summary, 1 - state.within_to_between)
     evidence = Evidence(average, precision, batch_mean, n, plain_mean)
     # A batch's mean that held the item itself would seem to predict it better than it does.
     prior = Prior.fitted_to(evidence._replace(batch_mean=others_mean), ratings, slope, how_open)
-
-    estimates = prior.shrink(evidence)
-    rule = Calibrate(normalisation, reference, level + swept.leniency / summary.n_raters)
-    inherited = inherited_variance(normalised, reference, ratings, estimates, slope, state.within_to_between)
+    estimates, rule = prior.shrink(evidence), Calibrate(normalisation, reference, level, limits)
+    inherited = inherited_variance(from_raters, reference, ratings, estimates, slope, state.within_to_between)
     own = estimates.variance + unidentified_variance(summary, estimates, evidence)
     return CalibratedFit(
         rule=rule,
@@ -84,11 +86,11 @@ def _fit_normalised(
     )
 
 
-def _batches(normalised: Normalised, reference: ItemReference) -> Floats:
+def _batches(measured: Measured, lead: Floats) -> Floats:
     """Give two weighted sums for each item of the leads of its raters' other items: exactly, and as `batch_sums`."""
-    raters = measure(normalised, reference)
+    normalised, raters = measured
     share, whole_batches = rater_sums(normalised, raters.weight / normalised.shard.n, raters.batch).T
-    return np.column_stack([whole_batches - share * reference.lead, batch_sums(normalised, raters)])
+    return np.column_stack([whole_batches - share * lead, batch_sums(normalised, raters)])
 
 
 def fit_without_raters(ratings: Ratings) -> Fit:

@@ -15,15 +15,19 @@ def limited(values: Floats, limits: Floats) -> Floats:
     return softly_clipped(values, limits[:, 0], limits[:, 1], BEYOND_LIMIT)
 
 
-def rating_sums(normalised: Normalised, weight: Floats, leniency: Floats, limits: Floats) -> Floats:
-    """Give each item's weight, and the weighted sum of its ratings less their leniency, within its `limits`."""
+def rating_sums(normalised: Normalised, weight: Floats, leniency: Floats, limits: Floats | None = None) -> Floats:
+    """Give each item's weight, and the weighted sum of its ratings less their leniency, within any `limits`."""
     shard, value, discounted = normalised.shard, normalised.value, normalised.discounted
-    table = np.zeros((shard.n_items, 4))  # an item's sums and limits share a line of the cache
-    table[:, 2:] = limits
-    _add_limited(shard.item, shard.first_mark, shard.first_row, value, weight, leniency, table)
-    sums = table[:, :2].copy()
+    if limits is None:
+        sums = sum_by_item(shard, value, weight, leniency)
+    else:
+        table = np.zeros((shard.n_items, 4))  # an item's sums and limits share a line of the cache
+        table[:, 2:] = limits
+        _add_limited(shard.item, shard.first_mark, shard.first_row, value, weight, leniency, table)
+        sums = table[:, :2].copy()
     if discounted is not None:
-        counted = limited(value[discounted.mark] - leniency[discounted.rater], limits[shard.item[discounted.row]])
+        counted = value[discounted.mark] - leniency[discounted.rater]
+        counted = counted if limits is None else limited(counted, limits[shard.item[discounted.row]])
         _take_back(sums, normalised, weight, counted)
     return sums
 

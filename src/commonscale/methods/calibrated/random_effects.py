@@ -16,9 +16,6 @@ from commonscale.methods.calibrated.raters import ItemReference, Sweep, sweep
 from commonscale.methods.calibrated.shrinkage import first_guess, shrink
 
 TOLERANCE = 1e-4  # in standard deviations of the ratings
-HUBER_LIMIT = 2  # a rating has little further effect from so many standard deviations of noise off its item's quality
-# Nor has it beyond the ends of the scale. On a panel a harsh judge's top mark may pass them by so many deviations.
-PANEL_MARGIN = 0.5
 # How even the batches are is taken to be this, with the force of so many degrees of freedom. One mark then cannot tip
 # a small panel from one view of its batches to the other.
 UNKNOWN_RATIO, RATIO_PRIOR = 0.3, 2
@@ -52,7 +49,6 @@ class RandomEffects:
     engine: Engine[Normalised]
     summary: Summary
     components: Ints
-    openness: float
 
     def solve(self) -> tuple[Step, bool]:
         """Sweep until the state no longer moves. Give the last step, and whether it converged."""
@@ -78,9 +74,8 @@ class RandomEffects:
         expected = (old.precision * old.average + pull * centre) / (old.precision + pull)
         component_mean = np.bincount(self.components, summary.n * expected) / np.bincount(self.components, summary.n)
         lead = expected - component_mean[self.components]
-        limits = self._limits(quality, variance + old.noise_variance)
         reference = ItemReference(
-            item_table(quality, variance, expected, lead), limits, old.noise_variance, old.leniency_variance
+            item_table(quality, variance, expected, lead), old.noise_variance, old.leniency_variance
         )
 
         swept = self.engine.total(sweep, reference)
@@ -97,12 +92,6 @@ class RandomEffects:
             within_to_between=self._within_to_between(lead_squares, swept.between_batches, len(component_mean)),
         )
         return Step(new, reference, swept)
-
-    def _limits(self, quality: Floats, variance: Floats) -> Floats:
-        """Give each item's limits, as in Huber's estimator. `variance` is that of a rating about the `quality`."""
-        given, margin = self.summary.range, (1 - self.openness) * PANEL_MARGIN * self.summary.variance**0.5
-        reach = HUBER_LIMIT * np.sqrt(variance)
-        return np.column_stack([quality - reach, quality + reach]).clip(given.low - margin, given.high + margin)
 
     def _within_to_between(self, total: float, between: float, n_components: int) -> float:
         """Divide the variance of items within raters' batches by that between them, as in an analysis of variance."""
@@ -138,6 +127,5 @@ def noise_variance(squares: float, summary: Summary) -> float:
 def _first_sums(normalised: Normalised, centre: float) -> tuple[Floats, Floats, float]:
     """Give the items' plain sums about the centre, their sums weighted by trust, and the sum of squares."""
     shard, centred = normalised.shard, normalised.value - centre
-    no_limits = np.broadcast_to([-np.inf, np.inf], (shard.n_items, 2))
-    trusted = rating_sums(normalised, normalised.trust, np.zeros(len(shard.n)), no_limits)
+    trusted = rating_sums(normalised, normalised.trust, np.zeros(len(shard.n)))
     return sum_by_item(shard, centred)[:, 1], trusted, float((centred**2 * shard.uses).sum())

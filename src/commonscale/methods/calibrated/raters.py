@@ -22,8 +22,6 @@ class ItemReference(NamedTuple):
 
     items: Floats
     """An `item_table` of each item's quality, the variance of that, its reference for leniency, and its `lead`."""
-    limits: Floats
-    """For each item, the low and the high limit beyond which a rating has little further effect on it."""
     noise_variance: float
     leniency_variance: float
 
@@ -76,6 +74,17 @@ def _estimate(
         found[0, rater], found[1, rater], found[2, rater], found[3, rater] = leniency, variance, precision, squares
 
 
+class Measured(NamedTuple):
+    """A shard, with the estimates for its raters."""
+
+    normalised: Normalised
+    raters: Raters
+
+    @classmethod
+    def of(cls, normalised: Normalised, reference: ItemReference) -> "Measured":
+        return cls(normalised, measure(normalised, reference))
+
+
 class Sweep(NamedTuple):
     """The sums of one pass over the raters."""
 
@@ -99,7 +108,7 @@ def sweep(normalised: Normalised, reference: ItemReference) -> Sweep:
         raters.squares,
         raters.batch**2 / n,
     )
-    sums = rating_sums(normalised, raters.weight, raters.leniency, reference.limits)
+    sums = rating_sums(normalised, raters.weight, raters.leniency)
     return Sweep(sums, *(float(term.sum()) for term in terms))
 
 
@@ -121,6 +130,8 @@ class Calibrate:
     reference: ItemReference
     level: float
     """The leniency of the average rater, whose scale the scores are on."""
+    limits: Floats
+    """For each item, the low and the high limit beyond which a converted rating has little further effect on it."""
 
     def __call__(self, shard: Shard) -> Converted:
         normalised = self.normalisation(shard)
@@ -129,14 +140,14 @@ class Calibrate:
 
     def adjusted(self, item: Codes, converted: Floats) -> Floats:
         """Pull in the converted ratings that lie beyond the limits of their items."""
-        return limited(converted, self.reference.limits[item] + self.level)
+        return limited(converted, self.limits[item])
 
     def among(self, codes: Ints, n_items: int, quality_variance: float) -> "Calibrate":
         """Extend the rule to more items, among which the fitted ones have these codes. The others are average."""
         reference, discounts = self.reference, self.normalisation.discounts
         centre = reference.items[:, 0].mean()
         items = np.tile([centre, quality_variance, centre, 0], (n_items, 1))
-        limits = np.tile([reference.limits.min(), reference.limits.max()], (n_items, 1))
-        items[codes], limits[codes] = reference.items, reference.limits
+        limits = np.tile([self.limits.min(), self.limits.max()], (n_items, 1))
+        items[codes], limits[codes] = reference.items, self.limits
         normalisation = replace(self.normalisation, discounts=replace(discounts, item=codes[discounts.item]))
-        return Calibrate(normalisation, reference._replace(items=items, limits=limits), self.level)
+        return Calibrate(normalisation, reference._replace(items=items), self.level, limits)

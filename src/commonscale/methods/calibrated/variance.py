@@ -3,13 +3,11 @@
 import numpy as np
 
 from commonscale.core.arrays import Floats, Ints
-from commonscale.core.engine import Engine
 from commonscale.core.ratings import Ratings
 from commonscale.core.summary import Summary
 from commonscale.methods.calibrated.item_sums import rater_sums
-from commonscale.methods.calibrated.normalisation import Normalised
 from commonscale.methods.calibrated.prior import Estimates, Evidence
-from commonscale.methods.calibrated.raters import NOISE_PRIOR, ItemReference, measure
+from commonscale.methods.calibrated.raters import NOISE_PRIOR, ItemReference, Measured
 
 # These were set by simulation, so that intervals cover as often as they say. The first two are how much the errors of
 # neighbouring raters add to an item's own raters': where batches are uneven, and besides that in a chain.
@@ -19,15 +17,18 @@ UNKNOWN_RELIABILITY, REPEATS_TO_HALVE_IT = 0.18, 5
 
 
 def inherited_variance(
-    engine: Engine[Normalised],
+    from_raters: Floats,
     reference: ItemReference,
     ratings: Ratings,
     estimates: Estimates,
     batch_slope: float,
     within_to_between: float,
 ) -> Floats:
-    """Give the variance that each item inherits from its raters, whose leniency and precision are only estimates."""
-    raters, of_leniency, of_precision, precision = engine.total(_from_raters, reference).T
+    """Give the variance that each item inherits from its raters, whose leniency and precision are only estimates.
+
+    `from_raters` are the summed `rater_variances`.
+    """
+    raters, of_leniency, of_precision, precision = from_raters.T
     # Where batches are uneven, raters overlap with the same few others, and the fewer, the more their errors add up.
     overlap = 1 + (1 - within_to_between) * (UNEVEN + CHAIN / np.maximum(ratings.summary.n - 1, 1) ** 3)
     of_level = level_variance(ratings.components, raters, estimates, reference)[ratings.components]
@@ -56,12 +57,12 @@ def unidentified_variance(summary: Summary, estimates: Estimates, evidence: Evid
     return UNKNOWN_RELIABILITY / (1 + repeats / REPEATS_TO_HALVE_IT) * (evidence.average - estimates.prior_mean) ** 2
 
 
-def _from_raters(normalised: Normalised, reference: ItemReference) -> Floats:
+def rater_variances(measured: Measured, leniency_variance: float) -> Floats:
     """Give each item's share of its raters, the variances that their leniency and precision add, and their weight."""
-    n, raters = normalised.shard.n, measure(normalised, reference)
+    (normalised, raters), n = measured, measured.normalised.shard.n
     # Ratings of uncertain items say less about the rater: this is the diagonal of the Schur complement.
     information = np.maximum(n * raters.precision - raters.precision * raters.weight * raters.item_variance, 0)
-    of_leniency = raters.weight**2 / (information + 1 / reference.leniency_variance)
+    of_leniency = raters.weight**2 / (information + 1 / leniency_variance)
     shares = rater_sums(normalised, 1 / n, of_leniency * n)
     weight, of_precision = rater_sums(normalised, raters.weight, 2 / (n + NOISE_PRIOR - 2)).T
     return np.column_stack([shares, of_precision, weight])

@@ -1,0 +1,49 @@
+"""Bounds the effect of any one rating on its item, as Huber's estimator does.
+
+This takes a fixed number of rounds once the raters are measured. Inside their iteration, each item would converge at a
+rate of its own, which defeats the acceleration.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from commonscale.core.arrays import Floats
+from commonscale.core.engine import Engine
+from commonscale.core.summary import Summary
+from commonscale.methods.calibrated.item_sums import rating_sums
+from commonscale.methods.calibrated.random_effects import State
+from commonscale.methods.calibrated.raters import Measured
+from commonscale.methods.calibrated.shrinkage import first_guess, shrink
+
+ROUNDS = 3
+REACH = 2  # a rating has little further effect from so many standard deviations of noise off its item's quality
+# Nor has it beyond the ends of the scale. On a panel a harsh judge's top mark may pass them by so many deviations.
+PANEL_MARGIN = 0.5
+
+
+class Robust(NamedTuple):
+    """Each item's low and high limit, and the average of its converted ratings within them."""
+
+    limits: Floats
+    average: Floats
+
+
+def robust_averages(
+    measured: Engine[Measured], state: State, level: float, summary: Summary, openness: float
+) -> Robust:
+    """Start from the averages in `state`. `level` is the leniency of the rater whose scale they are on."""
+    average, margin = state.average, (1 - openness) * PANEL_MARGIN * summary.variance**0.5
+    for _ in range(ROUNDS):
+        _, quality, variance, _ = shrink(average, state.precision, state.quality_variance, first_guess(summary))
+        reach = REACH * np.sqrt(variance + state.noise_variance)
+        limits = np.column_stack([quality - reach, quality + reach]).clip(
+            summary.range.low - margin, summary.range.high + margin
+        )
+        weight, total = measured.total(_sums, level, limits).T
+        average = total / weight
+    return Robust(limits, average)
+
+
+def _sums(measured: Measured, level: float, limits: Floats) -> Floats:
+    return rating_sums(measured.normalised, measured.raters.weight, measured.raters.leniency - level, limits)
