@@ -7,19 +7,10 @@ def after_a_fit(path):
     import polars as pl
 
     import commonscale
-    from commonscale.methods import calibrated
 
     frame, seconds = pl.read_parquet(path), {}
     result = commonscale.score(frame)
-    error_variance = calibrated.error_variance
-
-    def timed_variance(*arguments):
-        seconds["intervals"] = timed(lambda: error_variance(*arguments))
-
     seconds["one default fit"] = timed(lambda: commonscale.score(frame).items)
-    calibrated.error_variance = timed_variance  # intervals cannot be switched off, so their step is timed alone
-    commonscale.score(frame)
-    calibrated.error_variance = error_variance
     most_rated = result.items.sort("n")["item"][-1]
     steps = {
         "notes": lambda: result.notes,

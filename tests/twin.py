@@ -215,7 +215,7 @@ def calibrated(table):
     )
     overlap = 1 + (1 - rho) * (0.6 + 2.8 / np.maximum(n_i - 1, 1) ** 3)
     of_level = 1 / np.bincount(part, prior_weight + (1 / n_u) @ kept * total / tau_b)[part]
-    gain = 1 - own * prior_weight * (1 - min(slope, 1))
+    gain = 1 - own * prior_weight * rho
     whole = own + gain**2 * (overlap * of_leniency + of_level) + own**2 * total * ((2 * weight / (n_u + 8)) @ kept)
     whole += 0.18 / (1 + (n - len(n_i)) / 5) * (a - prior_mean) ** 2
     middle, spread, third = posterior_moments(location, variance * whole / own, *ceiling)

@@ -12,6 +12,8 @@ T = TypeVar("T")
 MEMORY = 12  # steps
 MAX_STEPS = 1000
 LONGEST_EXTRAPOLATION = 1.0
+# Extrapolation can circle a point that is nearly fixed, which plain steps creep past. So many follow these restarts.
+PLAIN_STEPS = {4: 150, 6: 500}
 
 
 def fixed_point(step: Callable[[Floats], tuple[Floats, T]], point: Floats, tolerance: float) -> tuple[T, bool]:
@@ -31,9 +33,7 @@ def fixed_point(step: Callable[[Floats], tuple[Floats, T]], point: Floats, toler
         smallest, stalled = (size, 0) if size < smallest else (smallest, stalled + 1)
         if stalled > MEMORY:  # the history misleads: start it anew
             remembered, smallest, last, restarts = 0, np.inf, None, restarts + 1
-            plain_steps = MEMORY * (
-                4 ** (restarts - 1) - 1
-            )  # these creep past a near miss, which extrapolation circles
+            plain_steps = PLAIN_STEPS.get(restarts, 0)
         if plain_steps and size > tolerance:
             plain_steps, smallest, point = plain_steps - 1, np.inf, image
             continue

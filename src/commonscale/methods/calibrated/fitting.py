@@ -67,7 +67,7 @@ def _fit_normalised(
     # A batch's mean that held the item itself would seem to predict it better than it does.
     prior = Prior.fitted_to(evidence._replace(batch_mean=others_mean), ratings, slope, how_open)
     estimates, rule = prior.shrink(evidence), Calibrate(normalisation, reference, level, limits)
-    inherited = inherited_variance(from_raters, reference, ratings, estimates, slope, state.within_to_between)
+    inherited = inherited_variance(from_raters, reference, ratings, estimates, state.within_to_between)
     own = estimates.variance + unidentified_variance(summary, estimates, evidence)
     return CalibratedFit(
         rule=rule,

@@ -21,7 +21,6 @@ def inherited_variance(
     reference: ItemReference,
     ratings: Ratings,
     estimates: Estimates,
-    batch_slope: float,
     within_to_between: float,
 ) -> Floats:
     """Give the variance that each item inherits from its raters, whose leniency and precision are only estimates.
@@ -34,7 +33,7 @@ def inherited_variance(
     of_level = level_variance(ratings.components, raters, estimates, reference)[ratings.components]
     # The error reaches an estimate through its own ratings, and through its prior as far as that follows its batches.
     of_prior = estimates.variance * estimates.prior_weight
-    gain = 1 - of_prior * (1 - min(batch_slope, 1))
+    gain = 1 - of_prior * within_to_between
     variance: Floats = (
         gain**2 * (overlap * of_leniency / precision**2 + of_level) + estimates.variance**2 * of_precision
     )
