@@ -28,7 +28,7 @@ def test_chances_are_calibrated_among_thousands_of_thin_items():
         assert result.items["n"][:10].min() > 3
         table = result.chances(cut=100)
         tables.append(table.with_columns(placed=quality[table["item"]] >= np.sort(quality)[-100]))
-    bins = pl.concat(tables).group_by(pl.col("chance").cut([0.02, 0.1, 0.3]).alias("bin"))
+    bins = pl.concat(tables).group_by(bin=pl.sum_horizontal(pl.col("chance") > edge for edge in (0.02, 0.1, 0.3)))
     for _, n, chance, placed in bins.agg(pl.len(), pl.mean("chance", "placed")).rows():
         assert placed == pytest.approx(chance, abs=0.15 * chance + 2.5 * (chance / n) ** 0.5)
 

@@ -171,6 +171,7 @@ def test_verdicts(shared):
 def test_with_reversed_raters_the_means_error_levels_off_and_the_estimators_falls():
     errors = commonscale.simulate("reversed", raters=400, items=100).errors()
     assert errors["mean"][-1] > 0.7 * errors["mean"][0]
+    assert errors["calibrated"][-1] < 0.1 * errors["mean"][-1]
     assert errors["rating-estimator"][-1] < 0.3 * errors["rating-estimator"][0]
 
 

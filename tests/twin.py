@@ -168,7 +168,7 @@ def calibrated(table):
             b = w * v_u * (seen * (s - y)).sum(1)
             squares = (seen * ((s - q - b[:, None]) ** 2 + v)).sum(1) + n_u * v_u
             w = (n_u + 10) / (squares + 10 * noise)
-        weight = trust * np.minimum(w, 1.25 / noise)
+        weight = trust * w
         precision = weight @ kept
         average = weight @ (kept * (s - b[:, None])) / precision + b.mean()
         tau_b = (len(b) * b.var() + guess) / ((1 - v_u / tau_b).sum() + 1)
@@ -182,10 +182,12 @@ def calibrated(table):
             break
 
     average += n_u @ b / n
+    weight = trust * np.minimum(w, 1.25 * n_u @ w / n)
     converted = s - b[:, None] + b.mean() + n_u @ b / n
     for _ in range(3):
         _, q, variance, _ = shrunk(average, precision, tau_q, guess)
         low, high = (np.clip(q + side * 2 * np.sqrt(noise + variance), *ends) for side in (-1, 1))
+        precision = weight @ kept
         average = weight @ (kept * softly(converted, low, high, 0.2)) / precision
     others = (weight / n_u) @ (kept * ((seen @ lead)[:, None] - lead)) / precision
     batch = (weight * (seen @ lead) * (n_u - 1) / n_u**2) @ kept / precision

@@ -19,7 +19,7 @@ from commonscale.methods.calibrated.normalisation import Normalisation, Normalis
 from commonscale.methods.calibrated.posterior import AllEqual, SkewedPosterior
 from commonscale.methods.calibrated.prior import Evidence, Prior
 from commonscale.methods.calibrated.random_effects import RandomEffects, noise_variance
-from commonscale.methods.calibrated.raters import Calibrate, Measured, batch_sums
+from commonscale.methods.calibrated.raters import MOST_WEIGHT, Calibrate, Measured, batch_sums
 from commonscale.methods.calibrated.shrinkage import batch_slope, first_guess, shrink
 from commonscale.methods.calibrated.variance import inherited_variance, rater_variances, unidentified_variance
 from commonscale.methods.mean import plain_fit
@@ -56,9 +56,10 @@ def _fit_normalised(
     (state, reference, swept), converged = RandomEffects(normalised, summary, ratings.components).solve()
     # Weighing by ratings keeps a few one-time raters from moving the level of every score.
     state = state._replace(average=state.average + swept.leniency_by_rating / summary.n_ratings)
-    level, precision = swept.leniency_by_rating / summary.n_ratings + swept.leniency / summary.n_raters, state.precision
+    level = swept.leniency_by_rating / summary.n_ratings + swept.leniency / summary.n_raters
+    reference = reference._replace(most_weight=MOST_WEIGHT * swept.precision_by_rating / summary.n_ratings)
     with normalised.derive(Measured.of, reference) as measured:
-        limits, average = robust_averages(measured, state, level, summary, how_open)
+        limits, precision, average = robust_averages(measured, state, level, summary, how_open)
         others_mean, batch_mean = measured.total(_batches, reference.lead).T / precision
         from_raters = measured.total(rater_variances, reference.leniency_variance)
 

@@ -23,9 +23,10 @@ PANEL_MARGIN = 0.5
 
 
 class Robust(NamedTuple):
-    """Each item's low and high limit, and the average of its converted ratings within them."""
+    """Each item's low and high limit, and the weight and the average of its converted ratings within them."""
 
     limits: Floats
+    precision: Floats
     average: Floats
 
 
@@ -33,16 +34,17 @@ def robust_averages(
     measured: Engine[Measured], state: State, level: float, summary: Summary, openness: float
 ) -> Robust:
     """Start from the averages in `state`. `level` is the leniency of the rater whose scale they are on."""
-    average, margin = state.average, (1 - openness) * PANEL_MARGIN * summary.variance**0.5
+    average, precision = state.average, state.precision
+    margin = (1 - openness) * PANEL_MARGIN * summary.variance**0.5
     for _ in range(ROUNDS):
-        _, quality, variance, _ = shrink(average, state.precision, state.quality_variance, first_guess(summary))
+        _, quality, variance, _ = shrink(average, precision, state.quality_variance, first_guess(summary))
         reach = REACH * np.sqrt(variance + state.noise_variance)
         limits = np.column_stack([quality - reach, quality + reach]).clip(
             summary.range.low - margin, summary.range.high + margin
         )
-        weight, total = measured.total(_sums, level, limits).T
-        average = total / weight
-    return Robust(limits, average)
+        precision, total = measured.total(_sums, level, limits).T
+        average = total / precision
+    return Robust(limits, precision, average)
 
 
 def _sums(measured: Measured, level: float, limits: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """Each rater's leniency and precision, from their own ratings and the present view of the items."""
 
 from dataclasses import dataclass, replace
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from commonscale.methods.calibrated.item_sums import limited, rater_sums, rating
 from commonscale.methods.calibrated.normalisation import Normalisation, Normalised
 
 NOISE_PRIOR = 10  # a rater's noise is taken to be the usual one, with the force of so many ratings
-MOST_WEIGHT = 1.25  # times the usual one, because a rater who copies the displayed averages looks precise
+MOST_WEIGHT = 1.25  # times the mean over all ratings, because a rater who copies the displayed averages looks precise
 
 
 class ItemReference(NamedTuple):
@@ -24,6 +25,7 @@ class ItemReference(NamedTuple):
     """An `item_table` of each item's quality, the variance of that, its reference for leniency, and its `lead`."""
     noise_variance: float
     leniency_variance: float
+    most_weight: float = inf
 
     @property
     def lead(self) -> Floats:
@@ -55,7 +57,7 @@ def measure(normalised: Normalised, reference: ItemReference) -> Raters:
     found, excess = np.empty((4, len(shard.n))), normalised.total - expected
     _estimate(shard.n, excess, sums.residuals, sums.squares + item_variance, noise, reference.leniency_variance, found)
     leniency, variance, precision, squares = found
-    weight = normalised.trust * np.minimum(precision, MOST_WEIGHT / noise)
+    weight = normalised.trust * np.minimum(precision, reference.most_weight)
     return Raters(leniency, variance, precision, weight, squares, batch, item_variance)
 
 
@@ -94,6 +96,7 @@ class Sweep(NamedTuple):
     leniency_squares: float
     leniency_variance: float
     leniency_by_rating: float
+    precision_by_rating: float
     squares: float
     between_batches: float
 
@@ -105,6 +108,7 @@ def sweep(normalised: Normalised, reference: ItemReference) -> Sweep:
         raters.leniency**2,
         raters.leniency_variance,
         n * raters.leniency,
+        n * raters.precision,
         raters.squares,
         raters.batch**2 / n,
     )
