@@ -14,6 +14,7 @@ nav:
       - results.md
       - methods.md
       - calibrated.md
+      - campaigns.md
       - trust.md
       - report.md
       - live.md
