@@ -37,6 +37,9 @@ def site_table(seed, n_raters):
     table[np.flatnonzero(n <= 1)[:9], 30], table[np.flatnonzero(n == 2)[:4], 35] = 10, 2
     table[(n >= 4) & (n < 7), 45] = 1
     table[np.flatnonzero((n >= 16) & (n < 31)), 20] = 10
+    # One item's only mark is above the site's average, but is the worst that a very generous rater gave.
+    table[:, 0], table[0, -15:] = np.nan, 10
+    table[0, 0] = np.ceil(np.nanmean(table) + 0.3)
     return table[np.isfinite(table).any(1)][:, np.isfinite(table).any(0)]
 
 
