@@ -20,7 +20,7 @@ from commonscale.reading.options import ReadingOptions
 from commonscale.signatures import descriptions
 
 OPTIONS = {field.name: field for owner in (ReadingOptions, *REGISTRY.values()) for field in fields(owner)}
-THINNING = {"min_item_ratings", "min_rater_ratings"}
+THINNING = {"min_item_ratings", "min_rater_ratings", "exclude_raters", "exclude_items"}
 OF_METHODS = OPTIONS.keys() - set(ReadingOptions.names())
 
 PROGRAM = """
@@ -45,9 +45,9 @@ commonscale.Live(by="track")  # call-arg
     ("function", "lacking", "own_defaults"),
     [
         (commonscale.score, set(), {}),
-        (commonscale.compare, {"by", "rescale", "bootstrap", "confidence_level"}, {}),
-        (commonscale.Live, {"by", "bootstrap", *THINNING}, {}),
-        (commonscale.Live.update, {"by", "lower_is_better", *THINNING, *OF_METHODS}, {"duplicates": "last"}),
+        (commonscale.compare, {"by", "keep", "rescale", "bootstrap", "confidence_level"}, {}),
+        (commonscale.Live, {"by", "keep", "bootstrap", *THINNING}, {}),
+        (commonscale.Live.update, {"by", "keep", "lower_is_better", *THINNING, *OF_METHODS}, {"duplicates": "last"}),
     ],
 )
 def test_each_signature_has_the_options_with_their_types_and_defaults(function, lacking, own_defaults):

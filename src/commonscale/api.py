@@ -15,7 +15,18 @@ from commonscale.core.frames import FrameT, Source, library_of
 from commonscale.core.options import require_count
 from commonscale.core.progress import track
 from commonscale.methods import Fitted, MethodName, every_method
-from commonscale.reading.options import Columns, Criteria, Decimal, Duplicates, IdList, Missing, Rows
+from commonscale.reading.options import (
+    Columns,
+    Criteria,
+    Decimal,
+    Duplicates,
+    IdList,
+    Labels,
+    Missing,
+    Names,
+    Rows,
+    Sheets,
+)
 from commonscale.reading.pipeline import read
 from commonscale.result import Result
 from commonscale.signatures import chosen_method, explains_keywords, lists_methods, reading_options
@@ -42,9 +53,16 @@ def score(
     item: Columns | None = None,
     rating: Criteria | None = None,
     by: str | None = None,
+    time: str | None = None,
+    keep: Columns | None = None,
+    ignore: Columns | None = None,
+    where: str | None = None,
+    exclude_raters: Names | None = None,
+    exclude_items: Names | None = None,
     scale: tuple[float, float] | None = None,
     lower_is_better: bool = False,
     missing: Missing | None = None,
+    labels: Labels | None = None,
     duplicates: Duplicates = "mean",
     min_item_ratings: int = 1,
     min_rater_ratings: int = 1,
@@ -53,7 +71,7 @@ def score(
     header: bool | None = None,
     item_ids: IdList | None = None,
     rater_ids: IdList | None = None,
-    sheet: str | None = None,
+    sheet: Sheets | None = None,
     table: str | None = None,
     query: str | None = None,
     decimal: Decimal | None = None,
@@ -66,6 +84,7 @@ def score(
     source : path, URL, data frame, dict or matrix
         A CSV, Excel, Parquet or JSON file; a ``sqlite:///`` or ``postgresql://`` URL; a frame of pandas, Polars, Arrow
         or Spark; a dict of columns; or a NumPy array or SciPy sparse matrix with a row for each rater.
+        A list of files is read as one table.
     method : str
         How to score.
     rescale : bool
@@ -90,14 +109,29 @@ def score(
         The column that says what was rated, or several that do so together.
     rating : str, list of str or dict, optional
         The column of marks, or several criteria to average. Each may have a weight, as in impact=2.
+        In a wide table, the columns that hold marks.
     by : str, optional
         Score each group in this column alone.
+    time : str, optional
+        The column that says when each rating was given, which decides the last of several.
+    keep : str or list of str, optional
+        A column about the item, such as its title, to show beside it in the results.
+    ignore : str or list of str, optional
+        A column to leave out.
+    where : str, optional
+        Read only the rows that meet this SQL condition, such as "deleted_at IS NULL".
+    exclude_raters : id or list, optional
+        A rater to leave out.
+    exclude_items : id or list, optional
+        An item to leave out.
     scale : (float, float), optional
         The lowest and the highest possible mark. Any other is an error.
     lower_is_better : bool
         The best mark is the lowest.
     missing : float, str or list, optional
         A mark that means "not rated", or several.
+    labels : dict, optional
+        The number that a word stands for, as in Yes=1.
     duplicates : str
         What to do where a rater rated an item twice.
     min_item_ratings : int
@@ -114,8 +148,8 @@ def score(
         The ids of a matrix's items. They can come from a CSV file.
     rater_ids : list or path, optional
         The ids of a matrix's raters. They can come from a CSV file.
-    sheet : str, optional
-        The sheet of a workbook.
+    sheet : str or list of str, optional
+        The sheet of a workbook, or several.
     table : str, optional
         The table of a database.
     query : str, optional
@@ -184,9 +218,15 @@ def compare(
     rater: str | None = None,
     item: Columns | None = None,
     rating: Criteria | None = None,
+    time: str | None = None,
+    ignore: Columns | None = None,
+    where: str | None = None,
+    exclude_raters: Names | None = None,
+    exclude_items: Names | None = None,
     scale: tuple[float, float] | None = None,
     lower_is_better: bool = False,
     missing: Missing | None = None,
+    labels: Labels | None = None,
     duplicates: Duplicates = "mean",
     min_item_ratings: int = 1,
     min_rater_ratings: int = 1,
@@ -195,7 +235,7 @@ def compare(
     header: bool | None = None,
     item_ids: IdList | None = None,
     rater_ids: IdList | None = None,
-    sheet: str | None = None,
+    sheet: Sheets | None = None,
     table: str | None = None,
     query: str | None = None,
     decimal: Decimal | None = None,
@@ -214,6 +254,8 @@ def compare(
     quantile_method, prior_mean, prior_weight, discount_campaigns, seed
         As in `score`. Each goes to the methods that have it, so a site can enter its own formula.
     rater, item, rating, scale, lower_is_better, missing, duplicates, min_item_ratings, min_rater_ratings
+        As in `score`.
+    time, ignore, where, exclude_raters, exclude_items, labels
         As in `score`.
     rows, columns, header, item_ids, rater_ids, sheet, table, query, decimal, encoding
         As in `score`.

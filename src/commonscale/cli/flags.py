@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin
 
 import click
+import polars as pl
 
 from commonscale.api import score
 from commonscale.core.errors import OptionError
 from commonscale.core.formatting import printable
 from commonscale.core.messages import Option
-from commonscale.core.options import choices_of, value_type
+from commonscale.core.options import choices_of, is_finite, require, value_type
 from commonscale.database import Database
 from commonscale.reading.sources.dispatch import is_url
 from commonscale.signatures import ALL_OPTIONS, descriptions
@@ -21,16 +22,34 @@ from commonscale.writing.files import WRITERS, check_suffix
 F = TypeVar("F", bound=Callable[..., Any])
 
 _PARAMETERS, _DESCRIPTIONS = dict(inspect.signature(score).parameters), descriptions(score)
-_REPEATABLE = ("item", "rating", "missing")
+_REPEATABLE = ("item", "rating", "keep", "ignore", "exclude_raters", "exclude_items", "missing", "labels", "sheet")
 _METAVARS = {
-    **dict.fromkeys(("rater", "item", "by"), "COLUMN"),
+    **dict.fromkeys(("rater", "item", "by", "time", "keep", "ignore"), "COLUMN"),
+    **dict.fromkeys(("exclude_raters", "exclude_items"), "ID"),
     **dict.fromkeys(("item_ids", "rater_ids"), "FILE"),
     "rating": "COLUMN[=WEIGHT]",
     "scale": "LOW HIGH",
     "missing": "MARK",
     "columns": "NAMES",
     "query": "SQL",
+    "where": "SQL",
+    "labels": "WORD=NUMBER",
 }
+
+
+def _one_or_several(_context: click.Context, _flag: click.Parameter, values: tuple[str, ...]) -> Any:
+    return values[0] if len(values) == 1 else values
+
+
+def _labels(_context: click.Context, _flag: click.Parameter, pairs: tuple[str, ...]) -> dict[str, float] | None:
+    labels = {}
+    for pair in pairs:
+        word, _, number = pair.rpartition("=")
+        value = pl.Series([number.strip()]).cast(pl.Float64, strict=False).item()
+        require("labels", pair, bool(word) and is_finite(value), "a word and its number, as in Yes=1")
+        labels[word] = value
+    return labels or None
+
 
 source_argument = click.argument("source", metavar="FILE")
 top_flag = click.option("--top", type=click.IntRange(1), metavar="N", help="Give only the first N rows, of each group.")
@@ -85,6 +104,7 @@ def _flag(option: inspect.Parameter) -> Callable[[F], F]:
         name,
         type=get_args(kind) if get_origin(kind) is tuple else kind if kind in (int, float) else str,
         multiple=option.name in _REPEATABLE,
+        callback={"labels": _labels, "sheet": _one_or_several}.get(option.name),
         metavar=_METAVARS.get(option.name, {int: "N", float: "NUMBER"}.get(kind, "NAME")),
         help=about,
     )

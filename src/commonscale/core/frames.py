@@ -1,6 +1,6 @@
 """Tells the libraries of data frames apart, for type checkers and at run time, without importing any of them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
@@ -21,7 +21,8 @@ class SparseMatrix(Protocol):
     def tocoo(self) -> Any: ...
 
 
-Source: TypeAlias = str | PathLike[str] | Mapping[str, Any] | pl.LazyFrame | NDArray[Any] | SparseMatrix
+File: TypeAlias = str | PathLike[str]
+Source: TypeAlias = File | Sequence[File] | Mapping[str, Any] | pl.LazyFrame | NDArray[Any] | SparseMatrix
 """The sources whose results are Polars frames."""
 
 if TYPE_CHECKING:

@@ -17,7 +17,18 @@ from commonscale.live.ids import required_key
 from commonscale.live.records import SIZE, entry, merged, without
 from commonscale.live.store import RatingStore
 from commonscale.methods import MethodName
-from commonscale.reading.options import Columns, Criteria, Decimal, Duplicates, IdList, Missing, ReadingOptions, Rows
+from commonscale.reading.options import (
+    Columns,
+    Criteria,
+    Decimal,
+    Duplicates,
+    IdList,
+    Labels,
+    Missing,
+    ReadingOptions,
+    Rows,
+    Sheets,
+)
 from commonscale.reading.parse.numbers import RatingParser
 from commonscale.reading.pipeline import Reading, read
 from commonscale.result import Result
@@ -25,7 +36,7 @@ from commonscale.signatures import chosen_method, explains_keywords, reading_opt
 from commonscale.writing.frames import plain_exporter
 
 # The options that also hold for later updates, unless those give their own.
-_LASTING = ("rater", "item", "rating", "missing", "lower_is_better")
+_LASTING = ("rater", "item", "rating", "where", "missing", "labels", "lower_is_better")
 
 
 class Live(Generic[FrameT]):
@@ -39,9 +50,9 @@ class Live(Generic[FrameT]):
         As in `score`, except that zscore and p910 cannot be kept live.
     rescale, quantile_method, prior_mean, prior_weight, discount_campaigns, confidence_level, seed
         As in `score`.
-    rater, item, rating, scale, lower_is_better, missing, duplicates
+    rater, item, rating, where, scale, lower_is_better, missing, labels, duplicates
         As in `score`.
-    rows, columns, header, item_ids, rater_ids, sheet, table, query, decimal, encoding
+    time, ignore, rows, columns, header, item_ids, rater_ids, sheet, table, query, decimal, encoding
         As in `score`.
 
     Examples
@@ -70,16 +81,20 @@ class Live(Generic[FrameT]):
         rater: str | None = None,
         item: Columns | None = None,
         rating: Criteria | None = None,
+        time: str | None = None,
+        ignore: Columns | None = None,
+        where: str | None = None,
         scale: tuple[float, float] | None = None,
         lower_is_better: bool = False,
         missing: Missing | None = None,
+        labels: Labels | None = None,
         duplicates: Duplicates = "mean",
         rows: Rows | None = None,
         columns: Columns | None = None,
         header: bool | None = None,
         item_ids: IdList | None = None,
         rater_ids: IdList | None = None,
-        sheet: str | None = None,
+        sheet: Sheets | None = None,
         table: str | None = None,
         query: str | None = None,
         decimal: Decimal | None = None,
@@ -188,15 +203,19 @@ class Live(Generic[FrameT]):
         rater: str | None = None,
         item: Columns | None = None,
         rating: Criteria | None = None,
+        time: str | None = None,
+        ignore: Columns | None = None,
+        where: str | None = None,
         scale: tuple[float, float] | None = None,
         missing: Missing | None = None,
+        labels: Labels | None = None,
         duplicates: Duplicates = "last",
         rows: Rows | None = None,
         columns: Columns | None = None,
         header: bool | None = None,
         item_ids: IdList | None = None,
         rater_ids: IdList | None = None,
-        sheet: str | None = None,
+        sheet: Sheets | None = None,
         table: str | None = None,
         query: str | None = None,
         decimal: Decimal | None = None,
@@ -208,9 +227,9 @@ class Live(Generic[FrameT]):
         ----------
         source : path, URL, data frame, dict or matrix
             The ratings.
-        rater, item, rating, scale, missing
+        rater, item, rating, where, scale, missing, labels
             As in `score`. By default they are what this `Live` was given.
-        duplicates, rows, columns, header, item_ids, rater_ids, sheet, table, query, decimal, encoding
+        time, ignore, duplicates, rows, columns, header, item_ids, rater_ids, sheet, table, query, decimal, encoding
             As in `score`.
 
         Examples

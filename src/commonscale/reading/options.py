@@ -9,6 +9,9 @@ from commonscale.core.options import Options, is_finite, require
 
 Columns = str | Sequence[str]
 Criteria = str | Sequence[str] | Mapping[str, float]
+Labels = Mapping[str, float]
+Names = str | int | Sequence[Any]
+Sheets = str | Sequence[str]
 Missing = float | str | Sequence[float | str]
 IdList = Sequence[Any] | str | PathLike[str]
 Duplicates = Literal["mean", "last", "error"]
@@ -24,9 +27,16 @@ class ReadingOptions(Options):
     item: Columns | None = None
     rating: Criteria | None = None
     by: str | None = None
+    time: str | None = None
+    keep: Columns | None = None
+    ignore: Columns | None = None
+    where: str | None = None
+    exclude_raters: Names | None = None
+    exclude_items: Names | None = None
     scale: tuple[float, float] | None = None
     lower_is_better: bool = False
     missing: Missing | None = None
+    labels: Labels | None = None
     duplicates: Duplicates = "mean"
     min_item_ratings: int = 1
     min_rater_ratings: int = 1
@@ -35,7 +45,7 @@ class ReadingOptions(Options):
     header: bool | None = None
     item_ids: IdList | None = None
     rater_ids: IdList | None = None
-    sheet: str | None = None
+    sheet: Sheets | None = None
     table: str | None = None
     query: str | None = None
     decimal: Decimal | None = None
@@ -47,6 +57,10 @@ class ReadingOptions(Options):
             ends = list(self.scale) if hasattr(self.scale, "__len__") else []
             is_rising = len(ends) == 2 and all(map(is_finite, ends)) and ends[0] < ends[1]
             require("scale", self.scale, is_rising, "two numbers, the lower first")
+        if self.labels is not None:
+            is_mapping = isinstance(self.labels, Mapping) and all(map(is_finite, self.labels.values()))
+            require("labels", self.labels, is_mapping, "a dict that gives each word its number")
+        require("where", self.where, isinstance(self.where, str | None), "a SQL condition")
 
     @property
     def sign(self) -> int:
