@@ -44,6 +44,8 @@ class Entries:
     """The labels of the rows and columns that were left out as totals."""
     id_positions: dict[IdRole, Codes] = field(default_factory=dict)
     """A wide table lists each id once, and not for every entry. This is each entry's position in `ids`."""
+    unrated_ids: dict[IdRole, pl.Series] = field(default_factory=dict)
+    """The ids of the rows and columns without a rating. They may have one elsewhere in the source."""
 
 
 def id_columns(table: Table, layout: Layout, chunk: Chunk) -> dict[IdRole, pl.Series]:
