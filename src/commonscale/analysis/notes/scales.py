@@ -28,6 +28,10 @@ class _Split(NamedTuple):
 
     small: RaterSet
     large: RaterSet
+    n_small: int
+    """How many raters on the smaller scale gave enough marks to tell. The next three count only such raters too."""
+    n_large: int
+    n_small_ratings: int
     n_between: int
     used: Range
     """It ends at the highest mark of the raters on the smaller scale."""
@@ -39,14 +43,17 @@ def different_scales(fitted: Fitted) -> Iterator[Message]:
     if lowest < 0 or not (tops := [top for top in USUAL_TOPS if highest > max(WELL_BEYOND * top, LOWEST_LARGE_TOP)]):
         return
     splits = ratings.engine.total(_splits, ratings.rater_ids, ratings.sign, tops)
-    for top, (small, large, n_between, used) in zip(tops, splits, strict=True):
-        raters_needed = 1 if highest > FAR_BEYOND * top + 1 else 2
-        is_plain = min(small.n_raters, large.n_raters) >= raters_needed and n_between <= small.n_raters / 2
-        if is_plain and small.n_ratings >= NOTABLE_SHARE * ratings.summary.n_ratings and used.high > REACHED * top:
+    for top, (small, large, n_small, n_large, n_small_ratings, n_between, used) in zip(tops, splits, strict=True):
+        is_far = highest > FAR_BEYOND * top + 1
+        if ratings.scale is not None and not is_far:
+            continue  # the user has said what the scale is, so these raters are harsh
+        is_plain = min(n_small, n_large) >= (1 if is_far else 2) and n_between <= n_small / 2
+        if is_plain and n_small_ratings >= NOTABLE_SHARE * ratings.summary.n_ratings and used.high > REACHED * top:
             yield Message(
                 "different_scales",
                 "The raters seem to use different scales: {small} gave no mark above {small_top:g}, while {large} went "
-                "up to {large_top:g}. If so, put all marks on one scale first, as the larger marks count for more.",
+                "higher, up to {large_top:g}. If so, put all marks on one scale first, as the larger marks count "
+                "for more.",
                 small=small.named,
                 small_top=used.high,
                 large=large.named,
@@ -62,10 +69,13 @@ def _splits(shard: Shard, rater_ids: pl.Series | None, sign: int, tops: list[int
     def split(top: int) -> _Split:
         is_small, is_large = is_telling & (highest <= top), is_telling & (highest > BEYOND * top)
         return _Split(
-            RaterSet.among(shard, rater_ids, is_small),
-            RaterSet.among(shard, rater_ids, is_large),
+            RaterSet.among(shard, rater_ids, highest <= top),
+            RaterSet.among(shard, rater_ids, highest > top),
+            int(is_small.sum()),
+            int(is_large.sum()),
+            int(shard.n[is_small].sum()),
             int((is_telling & ~is_small & ~is_large).sum()),
-            Range(high=float(highest[is_small].max(initial=-np.inf))),
+            Range(high=float(highest[highest <= top].max(initial=-np.inf))),
         )
 
     return tuple(map(split, tops))

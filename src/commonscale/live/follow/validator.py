@@ -11,7 +11,7 @@ from commonscale.core.factorise import Factoriser, Hashed
 from commonscale.core.formatting import count, quoted
 from commonscale.core.messages import Message
 from commonscale.live.follow.announce import announce
-from commonscale.reading.clean.outliers import reach, usual_range
+from commonscale.reading.clean.outliers import reach, usual_range, with_rounding
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.parse.coded import CodedChunk
 from commonscale.reading.parse.numbers import RatingParser
@@ -104,7 +104,7 @@ class RowValidator:
         )
 
     def _within(self, rows: pl.DataFrame, ends: tuple[float, float]) -> pl.DataFrame:
-        is_inside = pl.col("rating").is_between(*ends)
+        is_inside = pl.col("rating").is_between(*with_rounding(ends))
         self._report(_cells(rows.filter(~is_inside)), _OFF_SCALE if self.scale else _OUTLIER)
         return rows.filter(is_inside)
 

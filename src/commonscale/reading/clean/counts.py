@@ -61,6 +61,6 @@ def row_notes(counts: RowCounts, total_labels: list[Any], roles: Iterable[IdRole
     if counts.partly_rated:
         yield Message(
             "blank_criteria",
-            "In {rows} some criteria are blank, so the rest were averaged.",
+            "In {rows} some criteria are blank, so the rest stand for them, in proportion where maxima differ.",
             rows=count(counts.partly_rated, "row"),
         )

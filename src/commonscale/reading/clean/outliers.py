@@ -1,5 +1,6 @@
 """Refuses ratings that are off the scale, be it the stated one or the one that everybody else uses."""
 
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -10,6 +11,7 @@ from commonscale.core.errors import DataError
 from commonscale.core.messages import Option
 from commonscale.reading.layout.roles import Layout
 from commonscale.reading.parse.coded import CodedChunk, CodedRatings
+from commonscale.reading.parse.numbers import in_single_precision
 from commonscale.reading.sources.table import Table
 from commonscale.reading.vocabulary.headers import IdRole
 
@@ -17,12 +19,14 @@ Locator = Callable[[CodedChunk, int, int], str]
 """Names the cell of a chunk's row and criterion."""
 
 WIDTHS_BEYOND = 3
-"""An outlier lies beyond the other raters' range by more than so many times its width."""
+"""An outlier lies beyond the other raters' range by more than so many times its width, unless `reach` knows the scale."""
 LEAST_RATERS, LEAST_RATINGS = 3, 12
 """How many other raters, with how many ratings, it takes to know their range."""
 MOST_OUTLIERS = 3  # two outliers must not vouch for each other
 _LARGEST_OUTLIER_SHARE = 1 / 8
 _SAMPLE_ROWS = 2000
+_USUAL_TOPS = (1, 5, 10, 20, 100)
+_SHARE_OF_LOWEST = 1 / 4  # on a long scale, a mark below this share of the lowest has lost a digit
 
 
 def cell_locator(table: Table, layout: Layout, ids: dict[IdRole, pl.Series]) -> Locator:
@@ -40,7 +44,7 @@ def check_ratings(coded: CodedRatings, scale: tuple[float, float] | None, locate
     """Refuse the first rating that is outside the scale, or without a scale the first outlier."""
     for criterion in range(len(coded.chunks[0].ratings)):
         if scale is not None:
-            if found := next(_outside(coded, criterion, *scale), None):
+            if found := next(_outside(coded, criterion, *with_rounding(scale)), None):
                 raise DataError(
                     "outside_scale",
                     "{cell} is outside the scale of {low:g} to {high:g}. "
@@ -62,9 +66,30 @@ def check_ratings(coded: CodedRatings, scale: tuple[float, float] | None, locate
             )
 
 
+def with_rounding(scale: tuple[float, float]) -> tuple[float, float]:
+    """Widen a scale so that it holds its own ends as single precision rounds them."""
+    low, high = scale
+    return min(low, in_single_precision(low)), max(high, in_single_precision(high))
+
+
+def usual_top(highest: float) -> int:
+    """Give the top of the shortest usual scale that holds a mark."""
+    return next((top for top in _USUAL_TOPS if highest <= top), math.ceil(highest))
+
+
 def reach(low: float, high: float) -> tuple[float, float]:
-    """Widen a range of ratings to the limits beyond which a rating is an outlier."""
-    return low - WIDTHS_BEYOND * (high - low), high + WIDTHS_BEYOND * (high - low)
+    """Widen a range of ratings to the limits beyond which a rating is an outlier.
+
+    Where the range fits a usual scale, all of that scale is in reach, however closely the raters agree. On a scale of
+    up to 10 nothing past twice its top is, however widely they differ, as a doubled key gives 22 or 33.
+    """
+    floor, ceiling = low - WIDTHS_BEYOND * (high - low), high + WIDTHS_BEYOND * (high - low)
+    if low < 0 or high > _USUAL_TOPS[-1]:
+        return floor, ceiling
+    top = usual_top(high)
+    if top in (5, 10):
+        return min(floor, 0), min(max(ceiling, 10), 2 * top)  # marks of up to 5 may be harsh ones out of 10
+    return min(floor, _SHARE_OF_LOWEST * low if top == _USUAL_TOPS[-1] else 0), max(ceiling, top)
 
 
 def _cell(locate: Locator, chunk: CodedChunk, row: int, criterion: int) -> str:

@@ -4,10 +4,14 @@ from typing import Any
 
 import polars as pl
 
-from commonscale.core.errors import OptionError
+from commonscale.core.errors import NoRatings, OptionError
 from commonscale.core.messages import Message, Option
 from commonscale.reading.clean.counts import check_blank_ids, no_ratings_error, row_notes
+from commonscale.reading.clean.exclusions import exclude, unrated_items
 from commonscale.reading.clean.ids import merge_spellings, near_duplicates
+from commonscale.reading.clean.latest import resolve_latest
+from commonscale.reading.clean.outliers import cell_locator
+from commonscale.reading.clean.sentinels import check_sentinels
 from commonscale.reading.clean.totals import drop_totals
 from commonscale.reading.layout.roles import Layout
 from commonscale.reading.options import ReadingOptions
@@ -24,7 +28,8 @@ def clean(
 ) -> list[Message]:
     """Clean the ratings in place, and give the notes. Totals are looked for only if these are all of the ratings."""
     merge_spellings(coded, keep_first=table.is_typed)
-    notes = drop_totals(coded) if is_whole and not layout.across else []
+    notes = [*coded.notes, *(resolve_latest(coded, table) if options.duplicates == "last" else ())]
+    notes += drop_totals(coded) if is_whole and not layout.across and coded.chunks else []
     if not coded.chunks:
         raise no_ratings_error(table.name, coded.counts)
     if not table.is_typed:
@@ -34,6 +39,13 @@ def clean(
             coded.ids[role] = table.final_ids(columns[0], ids)
         if (id_list := getattr(options, f"{role}_ids", None)) is not None:
             coded.ids[role] = _listed_ids(coded, role, id_list, table, layout)
+            coded.unrated_ids.pop(role, None)  # these are positions, and no ids
+    notes += exclude(coded, options, table.name, is_whole=is_whole)
+    if not coded.chunks:
+        raise NoRatings("no_ratings", "{source} holds no ratings but those that were excluded.", source=table.name)
+    if is_whole and options.scale is None and not options.labels:
+        check_sentinels(coded, cell_locator(table, layout, coded.ids))
+    notes += unrated_items(coded, options)
     return [*notes, *row_notes(coded.counts, coded.total_labels, coded.ids), *near_duplicates(coded)]
 
 

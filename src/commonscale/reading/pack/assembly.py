@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from commonscale.core.arrays import Codes, Floats
+from commonscale.core.arrays import Codes
 from commonscale.core.engine import Engine
 from commonscale.core.packing import Rows
 from commonscale.core.ratings import Ratings
@@ -13,6 +13,7 @@ from commonscale.engines.threads import Threads, drained
 from commonscale.reading.clean.outliers import cell_locator
 from commonscale.reading.layout.roles import Layout
 from commonscale.reading.options import ReadingOptions
+from commonscale.reading.pack.criteria import CriterionScales, weighted_mean
 from commonscale.reading.pack.repeats import Repeats, repeat_error
 from commonscale.reading.pack.thresholds import at_least
 from commonscale.reading.parse.coded import CodedRatings
@@ -47,7 +48,7 @@ def ratings_of(
 
 def shards_of(coded: CodedRatings, layout: Layout, options: ReadingOptions) -> tuple[Threads[Shard], Codes]:
     """Give the shards, and the codes of the rater and the item of each repeat. This empties `coded.chunks`."""
-    has_raters = "rater" in coded.ids
+    has_raters, scales = "rater" in coded.ids, CriterionScales.of(coded.chunks)
     chunks, n_raters = [], len(coded.ids.get("rater", ()))
     for chunk in drained(coded.chunks):
         if not has_raters:
@@ -55,18 +56,9 @@ def shards_of(coded: CodedRatings, layout: Layout, options: ReadingOptions) -> t
                 np.arange(0, len(chunk.row_numbers), _ROWS_PER_STAND_IN), append=len(chunk.row_numbers)
             )
             chunk.codes["rater"] = np.arange(n_raters, n_raters := n_raters + len(chunk.run_lengths), dtype=np.uint32)
-        rating = _weighted_mean(chunk.ratings, layout.weights)
+        rating = weighted_mean(chunk.ratings, layout.weights, scales)
         rating = np.negative(rating, dtype=np.result_type(rating, np.int16)) if options.lower_is_better else rating
         chunks.append(
             Rows(chunk.codes["rater"].astype(np.uint32, copy=False), chunk.codes["item"], rating, chunk.run_lengths)
         )
     return into_shards(chunks, n_raters, len(coded.ids["item"]), options.duplicates if has_raters else None)
-
-
-def _weighted_mean(ratings: list[Floats], weights: list[float]) -> Floats:
-    """Average each row's criteria, leaving out the blank ones."""
-    if len(ratings) == 1:
-        return ratings[0]
-    grid, weight = np.array(ratings, np.float64), np.array(weights)[:, None]
-    mean: Floats = np.nansum(grid * weight, axis=0) / (weight * ~np.isnan(grid)).sum(axis=0)
-    return mean

@@ -11,7 +11,10 @@ import polars as pl
 from commonscale.core.arrays import Codes, Floats, Ints, Mask
 from commonscale.core.counting_sort import sort_by_key
 from commonscale.core.factorise import Factoriser, Hashed
+from commonscale.core.ids import key_of
+from commonscale.core.messages import Message
 from commonscale.reading.parse.entries import RowCounts
+from commonscale.reading.parse.times import Times
 from commonscale.reading.sources.table import RowNumbers, row_numbers_at
 from commonscale.reading.vocabulary.headers import IdRole
 
@@ -29,6 +32,8 @@ class CodedChunk:
     row_numbers: RowNumbers
     run_lengths: Ints | None = None
     """If set, each rater's code stands for a run of so many rows."""
+    time_rows: Ints | None = None
+    """Where the source's times are kept, each row's position among them."""
 
     def column(self, role: IdRole) -> Codes:
         """Give a code for every row, also where the raters are stored as runs."""
@@ -38,7 +43,11 @@ class CodedChunk:
 
     def take(self, rows: Ints) -> "CodedChunk":
         codes = {role: self.column(role)[rows] for role in self.codes}
-        return CodedChunk(codes, [column[rows] for column in self.ratings], row_numbers_at(self.row_numbers, rows))
+        ratings, time_rows = (
+            [column[rows] for column in self.ratings],
+            None if self.time_rows is None else self.time_rows[rows],
+        )
+        return CodedChunk(codes, ratings, row_numbers_at(self.row_numbers, rows), time_rows=time_rows)
 
 
 @dataclass
@@ -51,6 +60,11 @@ class CodedRatings:
     counts: RowCounts = field(default_factory=RowCounts)
     total_labels: list[Any] = field(default_factory=list)
     """The labels of the rows and columns that were left out as totals."""
+    unrated_ids: dict[IdRole, list[pl.Series]] = field(default_factory=dict)
+    """The ids that were seen without a rating, in pieces. They may have one in another row."""
+    times: Times | None = None
+    notes: list[Message] = field(default_factory=list)
+    """How the cells were read."""
 
     @classmethod
     def concatenated(cls, pieces: Iterable["CodedRatings"]) -> "CodedRatings":
@@ -73,7 +87,14 @@ class CodedRatings:
         codes = {role: np.concatenate([chunk.column(role) for chunk in self.chunks]) for role in self.ids}
         ratings = [np.concatenate(column) for column in zip(*(chunk.ratings for chunk in self.chunks), strict=True)]
         row_numbers = [row_numbers_at(chunk.row_numbers, np.arange(len(chunk.row_numbers))) for chunk in self.chunks]
-        return CodedChunk(codes, ratings, np.concatenate(row_numbers))
+        time_rows = [chunk.time_rows for chunk in self.chunks if chunk.time_rows is not None]
+        return CodedChunk(
+            codes, ratings, np.concatenate(row_numbers), time_rows=np.concatenate(time_rows) if time_rows else None
+        )
+
+    def names(self, role: IdRole, codes: Codes) -> list[str]:
+        """Give some ids as a message names them."""
+        return [key_of(each) for each in self.ids[role].gather(codes)]
 
     def recode(self, role: IdRole, new_code: Codes, ids: pl.Series) -> None:
         """Replace each code of a role by its entry in `new_code`, and the role's ids by `ids`."""
@@ -81,17 +102,23 @@ class CodedRatings:
             chunk.codes[role] = new_code.take(chunk.codes[role])
         self.ids[role] = ids
 
-    def drop(self, role: IdRole, is_dropped: Mask) -> int:
+    def drop(self, role: IdRole, is_dropped: Mask, *, keep_unrated: bool = False) -> int:
         """Drop some ids' rows, and with them the ids that have no other. Give the number of rows that went."""
         before = self.n_rows
         kept = (chunk.take(np.flatnonzero(~is_dropped[chunk.column(role)])) for chunk in self.chunks)
-        self.chunks = [chunk for chunk in kept if len(chunk.row_numbers)]
+        self.replace_rows(kept, keep_unrated=keep_unrated)
+        return before - self.n_rows
+
+    def replace_rows(self, chunks: Iterable[CodedChunk], *, keep_unrated: bool = True) -> None:
+        """Keep only these rows and their ids. With `keep_unrated`, the other ids are remembered as unrated."""
+        self.chunks = [chunk for chunk in chunks if len(chunk.row_numbers)]
         for each, ids in self.ids.items():
             is_used = np.zeros(len(ids), bool)
             for chunk in self.chunks:
                 is_used[chunk.codes[each]] = True
+            if keep_unrated:
+                self.unrated_ids.setdefault(each, []).append(ids.filter(~is_used))
             self.recode(each, (np.cumsum(is_used) - 1).astype(np.uint32), ids.filter(is_used))
-        return before - self.n_rows
 
     def split(self, role: IdRole) -> Iterator["CodedRatings"]:
         """Give the rows of each id of a role, coded on their own, in order of the ids. This empties `chunks`."""

@@ -8,17 +8,22 @@ import polars as pl
 
 from commonscale.core.arrays import Floats
 from commonscale.core.errors import DataError
-from commonscale.core.formatting import printable
-from commonscale.core.messages import Option, Quoted
+from commonscale.core.messages import Quoted
+from commonscale.core.options import require
 from commonscale.reading.options import ReadingOptions
-from commonscale.reading.vocabulary.cells import BLANKS, as_number, holds_numbers, is_number
+from commonscale.reading.parse.words import WordReader
+from commonscale.reading.vocabulary.cells import BLANKS, as_number, holds_numbers, is_number, word_of
 
 # The true minus sign, and what East Asian keyboards type.
 _FULL_WIDTH_OFFSET = 0xFEE0
 _OTHER_FORMS = {"\u2212": "-"} | {chr(ord(sign) + _FULL_WIDTH_OFFSET): sign for sign in "0123456789.,-"}
 LARGEST_RATING = 1e100
 """The largest size of a rating, such that sums of squares stay finite."""
-_LONGEST_MISSING_WORD = 29
+
+
+def in_single_precision(number: float) -> float:
+    """Give a number as a Float32 column holds it, where 0.3 is a little more than 0.3."""
+    return float(np.float32(number)) if abs(number) < float(np.finfo(np.float32).max) else number
 
 
 @dataclass(frozen=True)
@@ -31,18 +36,23 @@ class RatingParser:
     """The decimal separator that the user stated."""
     usual_decimal: str | None
     """The decimal separator that the format suggests."""
+    words: WordReader
 
     @classmethod
-    def of(cls, options: ReadingOptions, usual_decimal: str | None) -> "RatingParser":
+    def of(cls, options: ReadingOptions, usual_decimal: str | None, *, is_whole: bool = False) -> "RatingParser":
+        """Make a parser. Give `is_whole` if it will see every rating, and may so infer a scale from words."""
         given = [] if options.missing is None else np.atleast_1d(np.array(options.missing, object)).tolist()
         words = [str(value).strip().lower() for value in given]
         numbers = [as_number(word) for word in words if is_number(word)]
-        return cls(words, numbers, options.decimal, usual_decimal)
+        labels = {word_of(label): float(number) for label, number in (options.labels or {}).items()}
+        require("labels", options.labels, not any(map(is_number, labels)), "for words, as a number stands for itself")
+        numbers += [rounded for number in numbers if (rounded := in_single_precision(number)) != number]
+        return cls(words, numbers, options.decimal, usual_decimal, WordReader(labels, is_whole))
 
-    def __call__(self, cells: pl.Series, locate: Callable[[int], str]) -> Floats:
+    def __call__(self, cells: pl.Series, locate: Callable[[int], str], criterion: int = 0) -> Floats:
         """Give the ratings, with NaN for none. `locate` names the cell at a position, for an error."""
-        if cells.dtype in (pl.String, pl.Categorical, pl.Enum):
-            cells = self._parse(cells.cast(pl.String), locate)
+        if cells.dtype in (pl.String, pl.Categorical, pl.Enum) or (cells.dtype == pl.Boolean and self.words.labels):
+            cells = self._parse(cells.cast(pl.String), locate, criterion)
         elif not holds_numbers(cells):
             raise DataError(
                 "not_a_number",
@@ -69,24 +79,17 @@ class RatingParser:
             )
         return ratings
 
-    def _parse(self, cells: pl.Series, locate: Callable[[int], str]) -> pl.Series:
+    def _parse(self, cells: pl.Series, locate: Callable[[int], str], criterion: int) -> pl.Series:
         numbers = cells.cast(pl.Float64, strict=False)
         if numbers.null_count() == cells.null_count() and self.decimal != "," and not self.missing_words:
             return numbers
         text = cells.str.strip_chars().str.to_lowercase()
-        text = text.set(text.is_in(BLANKS + self.missing_words).fill_null(False), None)
+        blanks = [word for word in BLANKS if word not in self.words.labels]
+        text = text.set(text.is_in(blanks + self.missing_words).fill_null(False), None)
         text = text.str.replace_many(_OTHER_FORMS)
         numbers = self._with_decimal_points(text, locate).cast(pl.Float64, strict=False)
-        if len(bad := (numbers.is_null() & text.is_not_null()).arg_true()):
-            cell = cells[bad[0]].strip()
-            example = printable(cell) if cell.isalnum() and len(cell) <= _LONGEST_MISSING_WORD else None
-            raise DataError(
-                "not_a_number",
-                "{place}: {cell} is not a number. Correct it, or if it means 'not rated' give {option}.",
-                place=locate(bad[0]),
-                cell=Quoted(cell),
-                option=Option("missing", example),
-            )
+        if (unread := numbers.is_null() & text.is_not_null()).any():
+            return self.words(cells, unread, numbers, locate, criterion)
         return numbers
 
     def _with_decimal_points(self, text: pl.Series, locate: Callable[[int], str]) -> pl.Series:

@@ -1,0 +1,87 @@
+"""Prepares for `duplicates="last"`: repeats are put in order of time, and a later blank withdraws a rating."""
+
+import numpy as np
+import polars as pl
+
+from commonscale.core.arrays import Ints
+from commonscale.core.errors import DataError
+from commonscale.core.formatting import count
+from commonscale.core.messages import Ids, Message, Quoted
+from commonscale.reading.parse.coded import CodedChunk, CodedRatings
+from commonscale.reading.parse.times import Times, instants
+from commonscale.reading.sources.table import Table
+
+
+def resolve_latest(coded: CodedRatings, table: Table) -> list[Message]:
+    """Make the latest rating of each pair its last row, and drop the blank rows that parsing kept for this."""
+    if not coded.chunks or (coded.times is None and not coded.counts.unrated):
+        return []
+    whole, notes = coded.whole(), []
+    is_blank = np.logical_and.reduce([np.isnan(column) for column in whole.ratings])
+    pairs = pl.DataFrame(dict[str, object](whole.codes.items()))
+    repeated = np.flatnonzero(pairs.is_duplicated().to_numpy() & ("rater" in whole.codes))
+    order, is_dropped = np.arange(len(is_blank)), is_blank.copy()
+    if len(repeated):
+        pair = pairs[repeated].to_struct().rank("dense").to_numpy().astype(np.int64) - 1
+        by_time = np.arange(len(repeated))
+        if coded.times is not None:
+            by_time = _by_time(coded.times, whole.take(repeated), pair, table)
+            notes.append(
+                Message(
+                    "time_order",
+                    "Repeated ratings were put in order of {column}. At equal times, the later row counts as later.",
+                    column=Ids.of("column", [coded.times.header]),
+                )
+            )
+        order[repeated] = repeated[by_time]
+        is_withdrawn = is_blank[repeated[_last_of_each(pair, by_time)]][pair] & ~is_blank[repeated]
+        is_dropped[repeated[is_withdrawn]] = True
+        if is_withdrawn.any():
+            notes.append(
+                Message(
+                    "withdrawn_ratings",
+                    "Left out {ratings} that a later blank withdrew, for {items}.",
+                    ratings=count(is_withdrawn.sum(), "rating"),
+                    items=Ids.of("item", coded.names("item", np.unique(whole.codes["item"][repeated[is_withdrawn]]))),
+                )
+            )
+    if len(repeated) or is_dropped.any():
+        coded.replace_rows([whole.take(order[~is_dropped[order]])])
+    return notes
+
+
+def _last_of_each(pair: Ints, order: Ints) -> Ints:
+    """Give the row of each pair that comes last in an order."""
+    backwards = order[::-1]
+    return backwards[np.unique(pair[backwards], return_index=True)[1]]
+
+
+def _by_time(times: Times, rows: CodedChunk, pair: Ints, table: Table) -> Ints:
+    """Sort the rows of repeated pairs by time, and ask where that order is in doubt."""
+    if times.rivals:
+        raise DataError(
+            "ambiguous_column",
+            "{source}: the time of a rating could be in any of {columns}. Say which with {--time}.",
+            source=table.name,
+            columns=Ids.of("column", [times.header, *times.rivals]),
+        )
+    assert rows.time_rows is not None
+    readings = [reading[rows.time_rows] for reading in instants(times.cells)]
+    if len(unread := np.flatnonzero(np.isnan(readings[0]))):
+        raise DataError(
+            "not_a_time",
+            "{place}: {cell} is not a time, so the last rating is not known. Write it as in 2026-03-01 14:30, name "
+            "another column with {--time}, or to go by the order of the rows leave this one out with {--ignore}.",
+            place=table.locate(rows.row_numbers[unread[0]], times.header),
+            cell=Quoted(times.cells[int(rows.time_rows[unread[0]])] or ""),
+        )
+    orders = [np.argsort(reading, kind="stable") for reading in readings]
+    if (_last_of_each(pair, orders[0]) != _last_of_each(pair, orders[-1])).any():
+        raise DataError(
+            "ambiguous_date",
+            "{source}: the dates in {column} could have the day or the month first, which changes the last rating. "
+            "Write them as in 2026-03-01, or to go by the order of the rows leave the column out with {--ignore}.",
+            source=table.name,
+            column=Ids.of("column", [times.header]),
+        )
+    return orders[0]
