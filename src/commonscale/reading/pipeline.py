@@ -8,12 +8,11 @@ import polars as pl
 
 from commonscale.core.messages import Message
 from commonscale.core.ratings import Ratings
-from commonscale.reading.clean.outliers import cell_locator, check_ratings
 from commonscale.reading.clean.stage import clean
 from commonscale.reading.layout.columns import find_layout
 from commonscale.reading.layout.roles import Layout
 from commonscale.reading.options import ReadingOptions
-from commonscale.reading.pack.assembly import pack
+from commonscale.reading.pack.groups import pack_groups
 from commonscale.reading.parse.stage import parse
 from commonscale.reading.sources.dispatch import label_of, open_table
 from commonscale.writing.compound_ids import flattened
@@ -43,14 +42,11 @@ def read(source: Any, options: ReadingOptions, *, is_whole: bool = True) -> Read
     with ExitStack() as resources:
         table, options = open_table(source, options, resources)
         layout = find_layout(table, options)
-        coded = parse(table, layout, options)
+        coded = parse(table, layout, options, is_whole=is_whole)
     notes = [*table.notes, *layout.notes, *clean(coded, table, layout, options, is_whole=is_whole)]
     coded.ids["item"], export = flattened(coded.ids["item"], _exporter(source, layout))
-    group_ids = coded.ids["group"].sort() if "group" in coded.ids else None
-    groups = []
-    for group in [coded] if group_ids is None else coded.split("group"):
-        check_ratings(group, options.scale, cell_locator(table, layout, group.ids))  # each may have its own scale
-        groups.append(pack(group, table, layout, options))
+    groups, group_ids, group_notes = pack_groups(coded, table, layout, options)
+    notes += group_notes
     return Reading(label_of(source), groups, group_ids, notes, export)
 
 

@@ -19,7 +19,7 @@ Locator = Callable[[CodedChunk, int, int], str]
 """Names the cell of a chunk's row and criterion."""
 
 WIDTHS_BEYOND = 3
-"""An outlier lies beyond the other raters' range by more than so many times its width, unless `reach` knows the scale."""
+"""An outlier lies beyond the other raters' range by over so many times its width, but see `reach`."""
 LEAST_RATERS, LEAST_RATINGS = 3, 12
 """How many other raters, with how many ratings, it takes to know their range."""
 MOST_OUTLIERS = 3  # two outliers must not vouch for each other

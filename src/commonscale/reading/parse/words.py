@@ -66,7 +66,8 @@ class WordReader:
         filled = cells.replace_strict(read, default=None, return_dtype=pl.Float64) if read else numbers
         numbers = filled.zip_with(unread, numbers)
         if len(unknown := cells.filter(unread & numbers.is_null()).unique(maintain_order=True)):
-            if self.labels or 2 * n_plain < len(texts) or _ANSWER.fullmatch(word_of(unknown[0])):
+            is_vocabulary = len(words) > 1 and 2 * n_plain < len(texts)
+            if self.labels or is_vocabulary or _ANSWER.fullmatch(word_of(unknown[0])):
                 # Labels replace an inferred scale, so its words need them too.
                 listed = unknown if self.labels else texts.unique(maintain_order=True)
                 raise _needs_labels(place_of(unknown[0]), unknown[0], listed.head(_MOST_WORDS).to_list(), cells)
