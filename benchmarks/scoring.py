@@ -12,10 +12,10 @@ PEER_LIMITS = f"SET memory_limit = '14GB'; SET temp_directory = '{DATA / 'spill'
 def from_frame(path, method):
     import polars as pl
 
-    import commonscale
+    from commonscale import score
 
     frame = pl.read_parquet(path)
-    return {call: timed(lambda: commonscale.score(frame, method=method).items) for call in ("first", "again")}
+    return {call: timed(lambda: score(frame, method=method).items) for call in ("first", "again")}
 
 
 def duckdb_loaded(path):

@@ -8,7 +8,7 @@ import pytest
 from helpers import COMMAND, EXAMPLE, run, run_in_subprocess, run_on_terminal
 
 import commonscale
-from commonscale.cli import commands
+from commonscale.cli.group import commands
 
 HOSTILE = 'rater,item,rating\nj,=1+1,9\nj,"\x1b[2J[red]x",5\nj,-5,3\nj,@SUM(A1),1\n'
 
@@ -111,6 +111,6 @@ def test_a_reader_that_stops_early_causes_no_traceback():
 
 
 def test_a_small_file_loads_no_heavy_library():
-    code = f"import sys, commonscale.cli; commonscale.score({str(EXAMPLE)!r}).notes; print(*sys.modules)"
+    code = f"import sys, commonscale.cli.group; commonscale.score({str(EXAMPLE)!r}).notes; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"numba", "scipy", "pandas", "pyarrow", "matplotlib", "rich", "jinja2"} & set(loaded)

@@ -43,7 +43,7 @@ SCRIPT = """
 import sys
 
 import commonscale
-from commonscale.cli import commands
+from commonscale.cli.group import commands
 from commonscale.report.kinds import PLOTS
 
 scoring = [sys.argv[1], "--method", "half-mean"]

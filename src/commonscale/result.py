@@ -26,6 +26,7 @@ from commonscale.reading.pipeline import Reading
 from commonscale.report.kinds import PAGES, PlotKind
 from commonscale.report.notebook import compact_table
 from commonscale.report.view import View
+from commonscale.writing.details import with_details
 from commonscale.writing.files import check_suffix
 
 if TYPE_CHECKING:
@@ -60,7 +61,8 @@ class Result(Generic[FrameT]):
     def items(self) -> FrameT:
         """The ranking, best first: ``item``, ``rank``, ``score``, ``n`` and ``mean``.
 
-        ``low`` and ``high`` follow where there are intervals, and then any columns of the method's own.
+        ``low`` and ``high`` follow where there are intervals, and then any columns of the method's own and
+        those that ``keep=`` names.
         """
         return self._table(lambda found: found.items)
 
@@ -118,9 +120,12 @@ class Result(Generic[FrameT]):
     @cached_property
     def groups(self) -> dict[Any, "Result[FrameT]"]:
         """Each group's own result, under the group's name. It is empty without ``by=``."""
-        alone, names = replace(self._reading, group_ids=None), self._reading.group_ids
-        pairs = zip([] if names is None else names, self._findings, strict=False)
-        return {name: Result(alone, self._options, [found]) for name, found in pairs}
+        names, details = self._reading.group_ids, self._reading.details
+        results: dict[Any, Result[FrameT]] = {}
+        for at, name in enumerate([] if names is None else names):
+            alone = replace(self._reading, group_ids=None, details=details and [details[at]])
+            results[name] = Result(alone, self._options, [self._findings[at]])
+        return results
 
     @cached_property
     def consensus(self) -> Consensus:
@@ -388,9 +393,11 @@ class Result(Generic[FrameT]):
 
     def _joined(self, make: Callable[[Findings], Any]) -> Any:
         """Stack the tables that `make` gives for each group. It gives None for a group that has no rows."""
-        if (names := self._reading.group_ids) is None:
-            return make(self._only)
         parts = [make(found) for found in self._findings]
+        for at, details in enumerate(self._reading.details or []):
+            parts[at] = None if parts[at] is None else with_details(parts[at], details)
+        if (names := self._reading.group_ids) is None:
+            return parts[0]
         group = names.gather(np.repeat(np.arange(len(names)), [0 if part is None else len(part) for part in parts]))
         whole = pl.concat((part for part in parts if part is not None), how="diagonal")
         return whole.insert_column(0, group.alias("group"))

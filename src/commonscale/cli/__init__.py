@@ -1,66 +1,16 @@
 """The `commonscale` command."""
 
-import gc
-import logging
-import os
 import sys
-import warnings
-from typing import NoReturn
 
-import click
-
-from commonscale import ConvergenceWarning, DataError, OptionError, __version__
-from commonscale.cli import evidence, following, pictures, ranking
-from commonscale.cli.progress import progress_bar
-from commonscale.cli.show import StderrHandler
-from commonscale.core.messages import Message, for_command
-
-GC_THRESHOLD = 200_000  # loading Numba makes many objects, and no garbage
-ERROR_STATUS = 2  # as Click gives for a wrong flag
-
-
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-@click.version_option(__version__)
-def commands() -> None:
-    """Rank items fairly from people's ratings, allowing for harsh, generous and few raters.
-
-    Start with: commonscale score ratings.csv
-    """
-
-
-for command in (
-    ranking.score,
-    ranking.raters,
-    ranking.explain,
-    ranking.campaigns,
-    evidence.agreement,
-    evidence.compare,
-    evidence.simulate,
-    pictures.report,
-    pictures.plot,
-    following.follow,
-):
-    commands.add_command(command)
+INTERRUPTED_STATUS = 1  # as Click gives
 
 
 def main() -> None:
-    """Run the command, and turn the errors that users can cause into one line each."""
-    gc.set_threshold(GC_THRESHOLD)
-    warnings.simplefilter("ignore", ConvergenceWarning)  # a note says so
-    logging.getLogger("commonscale").addHandler(StderrHandler())
+    """Load the command and run it. Loading takes long enough for a Ctrl-C to fall within it."""
     try:
-        with progress_bar():
-            commands(prog_name="commonscale")
-    except (DataError, OptionError) as error:
-        _fail(error.message)
-    except MemoryError:
-        _fail(Message("out_of_memory", "there is not enough memory for this."))
-    except BrokenPipeError:  # the reader has seen enough, as with `head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    finally:
-        gc.freeze()  # or Python would sweep all of them on its way out
+        from commonscale.cli.group import run
 
-
-def _fail(message: Message) -> NoReturn:
-    click.echo(f"Error: {for_command(message)}", err=True)
-    sys.exit(ERROR_STATUS)
+        run()
+    except KeyboardInterrupt:
+        print("\nAborted!", file=sys.stderr)
+        sys.exit(INTERRUPTED_STATUS)

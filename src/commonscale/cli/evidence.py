@@ -22,7 +22,7 @@ from commonscale.writing.files import write_table
 @flags.source_argument
 @flags.output_flag()
 @flags.option_flags(ReadingOptions.names())
-def agreement(source: str, output: Path | None, **options: Any) -> None:
+def agreement(source: flags.Files, output: Path | None, **options: Any) -> None:
     """Say how alike the raters' scales are, and how alike their opinions."""
     # The statistics are defined on this method's fit, so any other would be wasted.
     result = score_source(source, output, options | {"method": "rating-estimator"})
@@ -46,7 +46,7 @@ def agreement(source: str, output: Path | None, **options: Any) -> None:
 @flags.output_flag()
 @flags.file_flag("--top-ten", about="Also write each method's first ten items to this file")
 @flags.option_flags(inspect.signature(commonscale.compare).parameters.keys() & ALL_OPTIONS)
-def compare(source: str, output: Path | None, top_ten: Path | None, **options: Any) -> None:
+def compare(source: flags.Files, output: Path | None, top_ten: Path | None, **options: Any) -> None:
     """Run every method, and see which best predicts raters that it has not seen."""
     for path in (output, top_ten):
         flags.protect_inputs(path, source, options)

@@ -20,6 +20,7 @@ from commonscale.signatures import ALL_OPTIONS, descriptions
 from commonscale.writing.files import WRITERS, check_suffix
 
 F = TypeVar("F", bound=Callable[..., Any])
+Files = str | tuple[str, ...]
 
 _PARAMETERS, _DESCRIPTIONS = dict(inspect.signature(score).parameters), descriptions(score)
 _REPEATABLE = ("item", "rating", "keep", "ignore", "exclude_raters", "exclude_items", "missing", "labels", "sheet")
@@ -51,7 +52,7 @@ def _labels(_context: click.Context, _flag: click.Parameter, pairs: tuple[str, .
     return labels or None
 
 
-source_argument = click.argument("source", metavar="FILE")
+source_argument = click.argument("source", metavar="FILE...", nargs=-1, required=True, callback=_one_or_several)
 top_flag = click.option("--top", type=click.IntRange(1), metavar="N", help="Give only the first N rows, of each group.")
 
 
@@ -115,10 +116,14 @@ def given(flags: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in flags.items() if value not in (None, ())}
 
 
-def protect_inputs(output: Path | None, source: str, flags: dict[str, Any]) -> None:
+def protect_inputs(output: Path | None, source: Files, flags: dict[str, Any]) -> None:
     """Raise an error if writing to `output` would change any of the files that are read."""
-    if output is None:
-        return
+    if output is not None:
+        for each in [source] if isinstance(source, str) else source:
+            _protect_input(output, each, flags)
+
+
+def _protect_input(output: Path, source: str, flags: dict[str, Any]) -> None:
     file = Database.at(source).path if is_url(source) else Path(source)
     inputs = [Path(path) for path in (file, flags.get("item_ids"), flags.get("rater_ids")) if path]
     if file is not None and file.suffix.lower() in (".npz", ".npy"):

@@ -6,6 +6,7 @@ from typing import Any
 import click
 import polars as pl
 
+from commonscale.analysis.ties import tie_notes
 from commonscale.cli import flags
 from commonscale.cli.ranking import score_source
 from commonscale.cli.show import print_notes
@@ -25,12 +26,18 @@ from commonscale.result import Result
 @flags.output_flag(PAGES, required=True)
 @flags.option_flags()
 def report(
-    source: str, output: Path, cut: int | None, title: str | None, anonymous: bool, compare: bool, **options: Any
+    source: flags.Files,
+    output: Path,
+    cut: int | None,
+    title: str | None,
+    anonymous: bool,
+    compare: bool,
+    **options: Any,
 ) -> None:
     """Write one page that a committee can read, offline."""
     result = score_source(source, output, options)
     result.report(output, cut=cut, anonymous=anonymous, compare=compare, title=title)
-    print_notes(result.notes)
+    print_notes([*result.notes, *tie_notes(result.items, "cut", cut)])
 
 
 @click.command(
@@ -49,7 +56,7 @@ def report(
 @flags.option_flags()
 def plot(
     kind: PlotKind,
-    source: str,
+    source: flags.Files,
     output: Path,
     top: int,
     cut: int | None,
@@ -62,8 +69,10 @@ def plot(
     if chosen is not None and kind != "conversion":
         raise OptionError("option_does_not_apply", "{--of} applies only to the conversion plot.")
     result = score_source(source, output, options)
-    figure = _group_of(result, group).plot(kind, cut=cut, top=top, rater=chosen)
-    print_notes([*save(figure, output), *result.notes])
+    shown = _group_of(result, group)
+    figure = shown.plot(kind, cut=cut, top=top, rater=chosen)
+    ties = [*tie_notes(shown.items, "top", top), *tie_notes(shown.items, "cut", cut)] if kind == "ranking" else []
+    print_notes([*save(figure, output), *result.notes, *ties])
 
 
 def _group_of(result: Result[pl.DataFrame], name: str | None) -> Result[pl.DataFrame]:

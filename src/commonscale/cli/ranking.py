@@ -9,6 +9,7 @@ import polars as pl
 import commonscale
 from commonscale.analysis.chances import chances_notes
 from commonscale.analysis.influence import influence_note
+from commonscale.analysis.ties import tie_notes
 from commonscale.cli import flags
 from commonscale.cli.show import on_terminal, print_notes, show_table
 from commonscale.core.formatting import count
@@ -20,7 +21,7 @@ MOST_RATERS_WITH_MEANINGS = 1000
 RATINGS_EXPLAINED = 50  # on a terminal, without --top
 
 
-def score_source(source: str, output: Path | None, options: dict[str, Any]) -> commonscale.Result[pl.DataFrame]:
+def score_source(source: flags.Files, output: Path | None, options: dict[str, Any]) -> commonscale.Result[pl.DataFrame]:
     """Score the source with the flags that were given, once it is sure that the output would not overwrite it."""
     flags.protect_inputs(output, source, options)
     return commonscale.score(source, **flags.given(options))
@@ -32,13 +33,15 @@ def score_source(source: str, output: Path | None, options: dict[str, Any]) -> c
 @flags.cut_flag("Adds each item's range of ranks and its chance of a place.")
 @flags.output_flag()
 @flags.option_flags()
-def score(source: str, top: int | None, cut: int | None, output: Path | None, **options: Any) -> None:
+def score(source: flags.Files, top: int | None, cut: int | None, output: Path | None, **options: Any) -> None:
     """Rank the items, best first.
 
     FILE is CSV, Excel, Parquet, JSON or a matrix; a sqlite:/// or postgresql:// URL; or - for standard input.
+    Several files are read as one table.
     """
     result = score_source(source, output, options)
-    table, notes = result.items, result.notes
+    table = result.items
+    notes = [*result.notes, *tie_notes(table, "top", top), *tie_notes(table, "cut", cut)]
     if cut:
         chances = result.chances(cut=cut)
         table = table.hstack(chances.select("rank_low", "rank_high", "chance"))
@@ -54,7 +57,9 @@ def score(source: str, top: int | None, cut: int | None, output: Path | None, **
 @flags.cut_flag("Refits without each rater, and names those without whom the places change.")
 @flags.output_flag()
 @flags.option_flags()
-def raters(source: str, marks: bool, top: int | None, cut: int | None, output: Path | None, **options: Any) -> None:
+def raters(
+    source: flags.Files, marks: bool, top: int | None, cut: int | None, output: Path | None, **options: Any
+) -> None:
     """Describe each rater: leniency, weight, spread, and agreement with the others."""
     result = score_source(source, output, options)
     table, notes = result.marks() if marks else result.raters, result.notes
@@ -64,7 +69,7 @@ def raters(source: str, marks: bool, top: int | None, cut: int | None, output: P
         item = pl.col("item").cast(pl.String)
         moves = {kind: item.filter(change=kind).str.join(", ") for kind in ("enters", "leaves")}
         table = table.join(changes.group_by(keys).agg(**moves), on=keys, how="left", maintain_order="left")
-        notes = [*notes, influence_note(changes, cut)]
+        notes = [*notes, influence_note(changes, cut), *tie_notes(result.items, "cut", cut)]
     elif (
         on_terminal(output)
         and not marks
@@ -91,7 +96,7 @@ def _meanings(result: commonscale.Result[pl.DataFrame], keys: list[str]) -> pl.D
 @flags.top_flag
 @flags.output_flag()
 @flags.option_flags()
-def campaigns(source: str, top: int | None, output: Path | None, **options: Any) -> None:
+def campaigns(source: flags.Files, top: int | None, output: Path | None, **options: Any) -> None:
     """List each item some of whose ratings were discounted as a campaign, with the evidence."""
     result = score_source(source, output, options)
     table = result.campaigns
@@ -105,7 +110,7 @@ def campaigns(source: str, top: int | None, output: Path | None, **options: Any)
 @flags.top_flag
 @flags.output_flag()
 @flags.option_flags()
-def explain(source: str, name: str, top: int | None, output: Path | None, **options: Any) -> None:
+def explain(source: flags.Files, name: str, top: int | None, output: Path | None, **options: Any) -> None:
     """Take one item's score apart: what each rating became, and how much it counted."""
     result = score_source(source, output, options)
     parts, notes = result.explain(name), list(result.notes)

@@ -108,15 +108,15 @@ class Live(Generic[FrameT]):
         self._reading = Reading("FILE", [], None, notes, plain_exporter(source))
         self.refresh()
 
-    def rate(self, rater: Any, item: Any, rating: float) -> None:
+    def rate(self, rater: Any, item: Any, rating: float | str) -> None:
         """Add a rating, or replace that rater's rating of that item.
 
         Parameters
         ----------
         rater, item : object
             Their ids, which may be new.
-        rating : float
-            The mark. One that ``missing`` names retracts the rating.
+        rating : float or str
+            The mark, or a word that ``labels`` names. One that ``missing`` names retracts the rating.
 
         Examples
         --------
@@ -127,6 +127,8 @@ class Live(Generic[FrameT]):
         >>> live.score("Aurora")
         4.0
         """
+        if isinstance(rating, str):
+            rating = (self._options.labels or {}).get(rating, rating)
         store, rater_key, item_key, value = self._store, required_key(rater), required_key(item), _number(rating)
         with self._lock:
             if value in self._missing:

@@ -1,5 +1,6 @@
 """Runs the stages of reading, from any source to ratings that are ready to score."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
@@ -9,12 +10,16 @@ import polars as pl
 from commonscale.core.messages import Message
 from commonscale.core.ratings import Ratings
 from commonscale.reading.clean.stage import clean
+from commonscale.reading.details import Details, kept_positions, without_kept
 from commonscale.reading.layout.columns import find_layout
 from commonscale.reading.layout.roles import Layout
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.pack.groups import pack_groups
 from commonscale.reading.parse.stage import parse
 from commonscale.reading.sources.dispatch import label_of, open_table
+from commonscale.reading.sources.filtering import RowFilter
+from commonscale.reading.sources.several import files_notes, files_of, open_files
+from commonscale.reading.sources.table import Table
 from commonscale.writing.compound_ids import flattened
 from commonscale.writing.frames import Export, exporter
 
@@ -23,8 +28,8 @@ from commonscale.writing.frames import Export, exporter
 class Reading:
     """All that was learnt from a source."""
 
-    label: str
-    """A file's name without its folder, a database's URL without its secrets, or a stand-in."""
+    label: str | list[str]
+    """A file's name without its folder, a database's URL without its secrets, or a stand-in; or several."""
     groups: list[Ratings]
     group_ids: pl.Series | None
     """With `by=`: the name of each group. Otherwise there is one group."""
@@ -32,22 +37,37 @@ class Reading:
     """The notes on the source as a whole. Each group has its own as well."""
     export: Export
     """Turns a table of results into a frame of the source's library."""
+    details: list[pl.DataFrame] | None = None
+    """With `keep=`: for each group, a column `item` and the kept ones."""
 
 
-def read(source: Any, options: ReadingOptions, *, is_whole: bool = True) -> Reading:
+Watcher = Callable[[Table, Layout | None, list[int]], None]
+"""Is shown the open table and its kept columns, before its layout is known and again afterwards."""
+
+
+def read(source: Any, options: ReadingOptions, *, is_whole: bool = True, watch: Watcher = lambda *_: None) -> Reading:
     """Read a source on this machine.
 
     Give `is_whole=False` for only some of the ratings, among which a row of totals cannot be told from a rater.
     """
+    files = files_of(source)
     with ExitStack() as resources:
-        table, options = open_table(source, options, resources)
-        layout = find_layout(table, options)
-        coded = parse(table, layout, options, is_whole=is_whole)
-    notes = [*table.notes, *layout.notes, *clean(coded, table, layout, options, is_whole=is_whole)]
+        table, options = open_files(files, options, resources) if files else open_table(source, options, resources)
+        watch(table, None, kept_positions(table, options))
+        rows = RowFilter(table, options)
+        table = rows.table
+        layout = find_layout(table, without_kept(options))
+        details = Details(table, layout, options)
+        watch(table, layout, details.positions)
+        coded = parse(details.table, layout, options, is_whole=is_whole)
+    notes = [*table.notes, *layout.notes, *rows.notes(), *files_notes(files, has_raters="rater" in coded.ids)]
+    notes += clean(coded, table, layout, options, is_whole=is_whole)
+    read_ids = coded.ids["item"]
     coded.ids["item"], export = flattened(coded.ids["item"], _exporter(source, layout))
     groups, group_ids, group_notes = pack_groups(coded, table, layout, options)
-    notes += group_notes
-    return Reading(label_of(source), groups, group_ids, notes, export)
+    kept, kept_notes = details.tables(read_ids, [group.item_ids for group in groups], group_ids)
+    label = list(map(label_of, files)) or label_of(source)
+    return Reading(label, groups, group_ids, notes + group_notes + kept_notes, export, kept)
 
 
 def _exporter(source: Any, layout: Layout) -> Export:

@@ -1,7 +1,7 @@
 """The command that repeats a run, as the page states it."""
 
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,12 +9,24 @@ from typing import Any
 from commonscale.core.messages import Option
 
 # The options whose free text could name a rater. In a wide table, the columns do.
-WITHHELD_OPTIONS = ("query", "sheet", "table", "rater_ids", "columns")
+WITHHELD_OPTIONS = (
+    "query",
+    "sheet",
+    "table",
+    "rater_ids",
+    "columns",
+    "rating",
+    "ignore",
+    "keep",
+    "where",
+    "exclude_raters",
+)
 
 
-def command_line(source: str, options: dict[str, Any], *, anonymous: bool) -> str:
+def command_line(source: str | list[str], options: dict[str, Any], *, anonymous: bool) -> str:
     """Give the `report` command with these options. Files have no folders, which are the sender's own business."""
-    words = ["commonscale", "report", "FILE" if anonymous else source]
+    files = [source] if isinstance(source, str) else source
+    words = ["commonscale", "report", *("FILE" if anonymous else file for file in files)]
     for name, value in options.items():
         if value is not None:
             words += _words(name, value, is_withheld=anonymous and name in WITHHELD_OPTIONS)
@@ -35,5 +47,5 @@ def _words(name: str, value: Any, *, is_withheld: bool) -> Iterator[str]:
         yield from (flag, ",".join(value))
     else:
         values = [f"{key}={weight}" for key, weight in value.items()] if isinstance(value, Mapping) else value
-        for each in values if isinstance(values, list | tuple) else [values]:
+        for each in values if isinstance(values, Iterable) and not isinstance(values, str) else [values]:
             yield from (flag, str(each))

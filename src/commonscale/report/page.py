@@ -46,7 +46,8 @@ def write_page(
     for number, each in enumerate(track(shown, "Writing the report")):
         compared = comparison(each.fitted.ratings, every_method(**settings)) if compare else None
         view = View(each, cut, MOST_RATERS // max(2, len(shown)), View.most_points // len(shown), pseudonyms)
-        sections.append(Section(view, f"s{number}", groups[number], 1 / len(shown), compared))
+        details = reading.details[number] if reading.details else None
+        sections.append(Section(view, f"s{number}", groups[number], 1 / len(shown), compared, details))
     notes = sections[0].view.shown_notes(reading.notes)
     flags = {"cut": cut, "anonymous": anonymous or None, "compare": compare or None, "title": title}
     script = _asset("report.js")

@@ -23,6 +23,7 @@ ROW_BYTES, BYTES_PER_ROW = 3_500_000, 180
 FIGURE_BYTES = 70_000  # what each further group adds
 LISTED_BYTES, BYTES_PER_LISTED = 700_000, 32
 NUMBERS_PER_ROW = 7
+ABOUT_TAGS = " <small></small>"
 NAMES_SAMPLED = 1000  # to estimate their mean length
 MOST_MARKS_LISTED = 12  # of one rater
 QUARTILES = np.linspace(0, 1, 5)
@@ -40,6 +41,8 @@ class Section:
     share: float
     """Its share of the page's size."""
     comparison: Comparison | None
+    details: pl.DataFrame | None = None
+    """The columns that `keep=` names, after a column `item`."""
 
     @property
     def has_raters(self) -> bool:
@@ -47,11 +50,19 @@ class Section:
 
     @cached_property
     def rows(self) -> pl.DataFrame:
-        """As many of the leading items as fit."""
+        """As many of the leading items as fit, each with the text `about` it."""
         items = self.view.items.head(ROW_BYTES // BYTES_PER_ROW)
+        about = [""] * len(items)
+        if self.details is not None:
+            kept = items.select("item").join(self.details, on="item", how="left", maintain_order="left").drop("item")
+            about = [" · ".join(str(cell) for cell in row if cell is not None) for row in kept.iter_rows()]
+        items = items.with_columns(about=pl.Series(about))
         widest = max(len(f"{end:.{self.view.digits}f}") for end in self.view.axis_range)
         sizes = np.cumsum(
-            [BYTES_PER_ROW + NUMBERS_PER_ROW * widest + len(escape(item).encode()) for item in items["item"]]
+            [
+                BYTES_PER_ROW + NUMBERS_PER_ROW * widest + len(escape(f"{item}{text and ABOUT_TAGS}{text}").encode())
+                for item, text in items.select("item", "about").iter_rows()
+            ]
         )
         room = self.share * ROW_BYTES - (1 - self.share) * FIGURE_BYTES
         return items.head(max(1, int(np.searchsorted(sizes, room))))

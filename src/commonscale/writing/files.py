@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
@@ -70,7 +71,28 @@ def as_plain_values(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(pl.col(pl.Binary).bin.encode("hex"), pl.col(pl.Categorical, pl.Enum).cast(pl.String))
 
 
+def _write_parquet(frame: pl.DataFrame, path: Path) -> None:
+    data = BytesIO()  # Polars would report a full disk as a fault of the format
+    frame.write_parquet(data)
+    path.write_bytes(data.getbuffer())
+
+
+def _write_json(frame: pl.DataFrame, path: Path) -> None:
+    path.write_text(as_plain_values(frame).write_json(), "utf-8")  # Polars would pass over a full disk
+
+
 def _write_workbook(frame: pl.DataFrame, path: Path) -> None:
+    from xlsxwriter.exceptions import FileCreateError
+
+    data = BytesIO()  # a zip file that cannot be closed would complain again as it is collected
+    try:
+        _fill_workbook(frame, data, path.parent)
+    except FileCreateError as error:
+        raise error.args[0] from error
+    path.write_bytes(data.getbuffer())
+
+
+def _fill_workbook(frame: pl.DataFrame, data: BytesIO, scratch: Path) -> None:
     from xlsxwriter import Workbook
 
     if len(frame) > SHEET_ROWS:
@@ -82,7 +104,7 @@ def _write_workbook(frame: pl.DataFrame, path: Path) -> None:
         )
     frame = as_plain_values(frame)
     frame = frame.with_columns(column.cast(pl.String) for column in frame if not _fits_a_cell(column))
-    with Workbook(path, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
+    with Workbook(data, {"constant_memory": True, "tmpdir": scratch, "nan_inf_to_errors": True}) as book:
         sheet = book.add_worksheet("commonscale")
         heading, decimals = book.add_format({"bold": True, "bottom": 1}), book.add_format({"num_format": "0.000"})
         for at, column in enumerate(frame):
@@ -112,7 +134,7 @@ def _width(column: pl.Series) -> int:
 
 WRITERS = {
     ".csv": write_csv,
-    ".parquet": lambda frame, path: frame.write_parquet(path),
-    ".json": lambda frame, path: as_plain_values(frame).write_json(path),
+    ".parquet": _write_parquet,
+    ".json": _write_json,
     ".xlsx": _write_workbook,
 }

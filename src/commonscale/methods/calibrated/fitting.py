@@ -134,4 +134,9 @@ class _Weigh:
 
 def fit_all_equal(ratings: Ratings) -> Fit:
     """Fit ratings that are all the same, from which nothing can be learned."""
-    return replace(plain_fit(ratings.summary), posterior=AllEqual(ratings.summary.item_mean))
+    return replace(plain_fit(ratings.summary), rule=_all_alike, posterior=AllEqual(ratings.summary.item_mean))
+
+
+def _all_alike(shard: Shard) -> Converted:
+    """Give every rater the usual weight and no leniency."""
+    return Converted(shard.mark, np.ones(len(shard.rater)), np.zeros(len(shard.rater)))

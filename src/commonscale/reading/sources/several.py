@@ -1,0 +1,57 @@
+"""Opens a list of files as one table."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+from commonscale.core.errors import OptionError
+from commonscale.core.formatting import count, printable
+from commonscale.core.messages import Message, Option
+from commonscale.reading.options import ReadingOptions
+from commonscale.reading.sources.dispatch import open_table
+from commonscale.reading.sources.stacking import stacked
+from commonscale.reading.sources.table import Table
+
+FILE_COLUMN = "file"
+"""The column of the files' names, which is there only if an option asks for it."""
+
+
+def files_of(source: Any) -> list[Any]:
+    """Give the files in a list of files. Any other source has none."""
+    is_list = isinstance(source, list | tuple) and all(isinstance(each, str | os.PathLike) for each in source)
+    return list(source) if is_list else []
+
+
+def open_files(files: Sequence[Any], options: ReadingOptions, resources: ExitStack) -> tuple[Table, ReadingOptions]:
+    """Give the files' rows one below the other, and the options with whatever the files settle."""
+    for one, other in combinations(filter(os.path.exists, files), 2):
+        if os.path.samefile(one, other):
+            raise OptionError("file_given_twice", "{source} is given twice.", source=printable(other))
+    tables, settled = zip(*(open_table(file, options, resources) for file in files), strict=True)
+    for file, table, own in zip(files, tables, settled, strict=True):
+        # A matrix knows its raters by position, so those of two files would be taken for the same people.
+        if len(files) > 1 and (Path(file).suffix.lower() in (".npy", ".npz") or own != settled[0]):
+            raise OptionError(
+                "unlike_tables",
+                "{source} cannot be read together with the other files. Give each a row for each rating.",
+                source=table.name,
+            )
+    is_named = FILE_COLUMN in (options.rater, options.by)
+    if not is_named or any(FILE_COLUMN in map(str.casefold, table.headers) for table in tables):
+        return stacked(tables), settled[0]
+    names = [Path(file).stem for file in files]
+    return stacked(tables, FILE_COLUMN, names if len(set(names)) == len(names) else list(map(str, files))), settled[0]
+
+
+def files_notes(files: Sequence[Any], *, has_raters: bool) -> Iterator[Message]:
+    """Say how to tell the raters apart, where only the files could."""
+    if len(files) > 1 and not has_raters:
+        yield Message(
+            "files_without_raters",
+            "The {files} name no raters. If each is one rater's, give {option}.",
+            files=count(len(files), "file"),
+            option=Option("rater", FILE_COLUMN),
+        )
