@@ -261,3 +261,9 @@ runpy.run_module("commonscale", run_name="__main__")
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (1, "\nAborted!\n")
+
+
+def test_a_group_with_one_rater_does_not_fail_a_report_that_compares(tmp_path):
+    result = commonscale.score(written(tmp_path, BOOKS), by="track", method="mean")
+    result.report(tmp_path / "r.html", compare=True)
+    assert "there is no comparison for 'y'" in html.unescape((tmp_path / "r.html").read_text())

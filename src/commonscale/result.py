@@ -130,7 +130,7 @@ class Result(Generic[FrameT]):
     @cached_property
     def consensus(self) -> Consensus:
         """The raters' common scale, as Raban defines it, whatever the method."""
-        return Consensus(self._only.fitted.consensus, self._options.sign)
+        return Consensus(self._only.fitted.consensus, self._only.fitted.ratings.sign)
 
     def agreement(self) -> Agreement:
         """Measure how alike the raters' scales are, and how alike their opinions.
