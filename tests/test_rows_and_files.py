@@ -93,6 +93,7 @@ def test_where_means_the_same_in_every_source(tmp_path, kind, where, means):
     [
         ("round >", OptionError, "cannot use"),
         ("round + 1", OptionError, "neither true nor false"),
+        ("rating > avg(rating)", OptionError, "each row on its own"),
         ("stage = 1", DataError, "no column 'stage'"),
         ("round > 99", DataError, "No row of"),
         ("rater > 3", DataError, "line 2, column 'rater': 'Ann' is not a number"),

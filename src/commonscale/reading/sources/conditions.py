@@ -27,6 +27,10 @@ _USES = {
     rf"|@(?:{_EQUALS}|\s+IS\s+(?:NOT\s+)?)(?:TRUE|FALSE)\b",
     "number": r"@\s*(?:[<>]=?(?![>=])|(?:NOT\s+)?BETWEEN\b)\s*[-+.\d]|@" + _EQUALS + r"[-+.\d]",
 }
+# Rows are tested a chunk at a time, so these would see only some of them.
+_ACROSS_ROWS = (
+    r"\b(?:AVG|SUM|MIN|MAX|COUNT|MEDIAN|OVER|LAG|LEAD|CORR|(?:STD|VAR_|VARIANCE|COVAR|QUANTILE|FIRST|LAST)\w*)\s*\("
+)
 _WANTED = {"date": "a date such as 2024-12-31", "truth": "true or false", "number": "a number"}
 
 
@@ -44,6 +48,8 @@ class Condition:
 
     @classmethod
     def of(cls, text: str, table: Table, decimal: str | None) -> Self:
+        if re.search(_ACROSS_ROWS, re.sub("'[^']*'|\"[^\"]*\"", "", text), re.IGNORECASE):
+            raise _unusable(text, "it must test each row on its own")
         try:
             expression = pl.sql_expr(text)
         except pl.exceptions.PolarsError as error:
