@@ -1,7 +1,8 @@
 """Rank items fairly from people's ratings."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
+
+TYPE_CHECKING = False  # as importing `typing` would be most of this module's time
 
 if TYPE_CHECKING:
     from commonscale.analysis.agreement import Agreement
