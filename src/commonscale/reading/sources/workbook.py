@@ -1,4 +1,4 @@
-"""Excel workbooks."""
+"""Workbooks of Excel and LibreOffice."""
 
 import re
 import zipfile
@@ -6,20 +6,29 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
 from commonscale.core.errors import DataError
-from commonscale.core.formatting import quoted
-from commonscale.core.messages import Message, Quoted
+from commonscale.core.messages import Message, Option, Quoted
 from commonscale.reading.options import ReadingOptions
+from commonscale.reading.sources.cell_faults import parser_faults, with_faults_marked, without_faults
 from commonscale.reading.sources.compression import MB, check_compression
-from commonscale.reading.sources.heading import find_heading
+from commonscale.reading.sources.sheet_stacks import (
+    SHEET_COLUMN,
+    are_plainly_raters,
+    names_sheet_column,
+    stacked_sheets,
+)
+from commonscale.reading.sources.sheets import Sheet, sheet_table
 from commonscale.reading.sources.streams import BLOCK_BYTES
-from commonscale.reading.sources.table import SAMPLE_ROWS, Table, frame_reader
+from commonscale.reading.sources.table import SAMPLE_ROWS, Table
 from commonscale.reading.wording import MOST_CHOICES_SHOWN, quoted_list
 
+SUFFIXES = (".xlsx", ".xlsm", ".ods")  # not `.xls`, which many programs give to tab-separated text
+_XLS_MAGIC = b"\xd0\xcf\x11\xe0"
+MAGICS = (b"PK\x03\x04", _XLS_MAGIC)
 LARGEST_UNPACKED = 400 * MB
 MOST_CELLS = 20_000_000  # in the rectangle from A1, all of which the parser keeps in memory
 
@@ -27,111 +36,129 @@ _CELL = re.compile(rb""" r=["']([A-Z]+)(\d+)""")
 # A quick test: a sheet without a cell past column S, or a row number of eight digits, is within the limit.
 _FAR_CELL = re.compile(rb""" r=["'](?:[A-Z][A-Z]|[T-Z]\d|[A-S]\d{8})""")
 _OVERLAP_BYTES = 32  # longer than a cell's reference, so that none is lost between two blocks
-
-
-class _Sheet(NamedTuple):
-    """A sheet with all its cells as text."""
-
-    title: str
-    is_visible: bool
-    cells: pl.DataFrame
+_ODS_TAG = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)(\s[^<>]*)?>")
+_ODS_REPEATS = re.compile(rb"""-repeated=["'](\d{1,18})""")
 
 
 def open_workbook(path: Path, name: str, options: ReadingOptions) -> Table:
     import fastexcel
 
     try:
-        _check_size(path, name)
-        book = fastexcel.read_excel(path if path.suffix.lower() in (".xlsx", ".xlsm") else path.read_bytes())
+        book = fastexcel.read_excel(_contents(path, name))
         if options.sheet is None:
-            return _only_sheet(book, name, options)
-        if options.sheet not in book.sheet_names:
+            return _unnamed_sheets([_load(book, title) for title in book.sheet_names], name, options)
+        titles: list[Any] = list(options.sheet) if isinstance(options.sheet, list | tuple) else [options.sheet]
+        if unknown := [title for title in titles or [""] if title not in book.sheet_names]:
             raise DataError(
                 "no_such_sheet",
                 "{source} has no sheet {sheet}, only {sheets}.",
                 source=name,
-                sheet=Quoted(options.sheet),
+                sheet=Quoted(unknown[0]),
                 sheets=quoted_list(book.sheet_names, most=MOST_CHOICES_SHOWN),
             )
-        return _table(_load(book, options.sheet), name, options)
+        tables = {title: sheet_table(_load(book, title), name, options) for title in titles}
+        if len(tables) == 1 and not names_sheet_column(tables, options):
+            return tables[titles[0]]
+        return stacked_sheets(tables, options)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise DataError(
             "unreadable", "Cannot read {source} as a workbook. If it has a password, save it without.", source=name
         ) from error
 
 
-def _only_sheet(book: Any, name: str, options: ReadingOptions) -> Table:
-    """Open the one sheet that could hold ratings. Instructions and empty or hidden sheets are passed over."""
-    sheets = [_load(book, title) for title in book.sheet_names]
-    tables = [sheet for sheet in sheets if sheet.is_visible and _has_numbers(sheet.cells)]
-    if len(tables) > 1:
-        titles = quoted_list((sheet.title for sheet in tables), most=MOST_CHOICES_SHOWN)
+def _contents(path: Path, name: str) -> bytes:
+    """Give the bytes for the parser, which tells the format from them."""
+    with path.open("rb") as file:
+        if file.read(len(_XLS_MAGIC)) == _XLS_MAGIC:  # it is not packed, and a sheet has at most 17 million cells
+            _check_unpacked(path.stat().st_size, name)
+            return path.read_bytes()
+    with zipfile.ZipFile(path) as archive:
+        _check_size(archive, name)
+        return with_faults_marked(archive) or path.read_bytes()
+
+
+def _unnamed_sheets(sheets: list[Sheet], name: str, options: ReadingOptions) -> Table:
+    """Open the sheet that could hold ratings, or one for each rater. Instructions and hidden sheets are passed over."""
+    filled = [sheet for sheet in sheets if sheet.is_visible and _has_marks(sheet, options)] or sheets[:1]
+    tables = {sheet.title: sheet_table(sheet, name, options) for sheet in filled}
+    if len(tables) == 1 and not names_sheet_column(tables, options):
+        table = tables[filled[0].title]
+        note = Message("sheet_taken", "Read the sheet {sheet}.", sheet=Quoted(filled[0].title))
+        return table if len(sheets) == 1 else replace(table, notes=(note, *table.notes))
+    if not names_sheet_column(tables, options) and not are_plainly_raters(tables, options):
         raise DataError(
             "ambiguous_sheet",
-            "{source} has tables on the sheets {sheets}. Say which with {--sheet}.",
+            "{source} has tables on the sheets {sheets}. Say which with {--sheet}, which takes one or several. "
+            "If each is one rater's, give {option}.",
             source=name,
-            sheets=titles,
+            sheets=quoted_list(tables, most=MOST_CHOICES_SHOWN),
+            option=Option("rater", SHEET_COLUMN),
         )
-    sheet = (tables or sheets)[0]
-    table = _table(sheet, name, options)
-    if len(sheets) == 1:
-        return table
-    note = Message("sheet_taken", "Read the sheet {sheet}.", sheet=Quoted(sheet.title))
-    return replace(table, notes=(note, *table.notes))
+    table = stacked_sheets(tables, options)
+    if others := [sheet.title for sheet in sheets if sheet.title not in tables and len(sheet.cells)]:
+        template = (
+            "Sheets that are hidden or show no marks were left out: {sheets}. To read one, name all with {--sheet}."
+        )
+        return replace(table, notes=(*table.notes, Message("sheets_left_out", template, sheets=quoted_list(others))))
+    return table
 
 
-def _has_numbers(cells: pl.DataFrame) -> bool:
-    columns = cells.head(SAMPLE_ROWS) if min(cells.shape) > 1 else ()
+def _has_marks(sheet: Sheet, options: ReadingOptions) -> bool:
+    columns = sheet.cells.head(SAMPLE_ROWS) if min(sheet.cells.shape) > 1 else ()
     return any(column.cast(pl.Float64, strict=False).is_not_null().any() for column in columns)
 
 
-def _load(book: Any, title: str) -> _Sheet:
+def _load(book: Any, title: str) -> Sheet:
     sheet = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
-    return _Sheet(title, sheet.visible == "visible", sheet.to_polars())
+    rows, errors = sheet.to_arrow_with_errors()
+    cells, faults = without_faults(pl.DataFrame(rows))
+    return Sheet(title, sheet.visible == "visible", cells, sorted(faults + parser_faults(errors)))
 
 
-def _table(sheet: _Sheet, name: str, options: ReadingOptions) -> Table:
-    cells, name = sheet.cells, f"{name}, sheet {quoted(sheet.title)}"
-    heading = find_heading([list(row) for row in cells.head(SAMPLE_ROWS).fill_null("").rows()], name, options)
-    first = heading.first_row + 1
-    read = frame_reader(cells[heading.first_row :], first)
-    return Table(
-        name,
-        heading.headers,
-        heading.peek,
-        read,
-        first_number=first,
-        is_typed=False,
-        has_header=heading.has_header,
-        labels=heading.labels,
-        notes=heading.notes,
-    )
+def _check_unpacked(size: int, name: str) -> None:
+    if size > LARGEST_UNPACKED:
+        raise DataError(
+            "workbook_too_large",
+            "{source} unpacks to over {limit} MB, which is the limit. Save it as CSV.",
+            source=name,
+            limit=LARGEST_UNPACKED // MB,
+        )
 
 
-def _check_size(path: Path, name: str) -> None:
+def _check_size(archive: zipfile.ZipFile, name: str) -> None:
     """Refuse a workbook that would take too much memory, before the parser sees it."""
-    with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > LARGEST_UNPACKED:
+    _check_unpacked(sum(member.file_size for member in archive.infolist()), name)
+    check_compression(archive, name)
+    for member in archive.infolist():
+        # Reading each member also proves its stated size.
+        has_far_cells = any(_FAR_CELL.search(block) for block in _blocks(archive, member))
+        if (has_far_cells and _cells_spanned(archive, member) > MOST_CELLS) or (
+            member.filename == "content.xml" and _ods_cells_spanned(archive.read(member)) > MOST_CELLS
+        ):
             raise DataError(
-                "workbook_too_large",
-                "{source} unpacks to over {limit} MB, which is the limit. Save it as CSV.",
+                "sheet_too_large",
+                "{source} has a sheet that spans over {limit:,} cells, which is the limit. "
+                "Delete the far rows and columns, or save the ratings as CSV.",
                 source=name,
-                limit=LARGEST_UNPACKED // MB,
+                limit=MOST_CELLS,
             )
-        check_compression(archive, name)
-        for member in archive.infolist():
-            # Reading each member also proves its stated size.
-            if (
-                any(_FAR_CELL.search(block) for block in _blocks(archive, member))
-                and _cells_spanned(archive, member) > MOST_CELLS
-            ):
-                raise DataError(
-                    "sheet_too_large",
-                    "{source} has a sheet that spans over {limit:,} cells, which is the limit. "
-                    "Delete the far rows and columns, or save the ratings as CSV.",
-                    source=name,
-                    limit=MOST_CELLS,
-                )
+
+
+def _ods_cells_spanned(xml: bytes) -> int:
+    """Count the cells from A1 to the last value, over all sheets, as the parser loads all and expands their repeats."""
+    total = row = column = last_row = last_column = 0
+    for tag in _ODS_TAG.finditer(xml):
+        attributes = tag[2] or b""
+        repeats = int(found[1]) if (found := _ODS_REPEATS.search(attributes)) else 1
+        if tag[1] == b"table":
+            total, row, last_row, last_column = total + last_row * last_column, 0, 0, 0
+        elif tag[1] == b"table-row":
+            row, column = row + repeats, 0
+        else:
+            column += repeats
+            if b"value" in attributes or b"formula" in attributes:
+                last_row, last_column = row, max(last_column, column)
+    return total + last_row * last_column
 
 
 def _blocks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:

@@ -1,0 +1,127 @@
+"""Finds the cells of a workbook that hold an error or a formula without a value, which the parser reads as blanks.
+
+Each is rewritten as text that starts with a marker, so that the parser itself puts it in its sheet, row and column.
+"""
+
+import io
+import re
+import zipfile
+from typing import Any, NamedTuple
+
+import polars as pl
+
+_MARKER = "\ue000"  # for private use, so no cell starts with it
+_XLSX_CELL = re.compile(rb"<(?P<prefix>(?:\w+:)?)c(?P<attributes>\s[^<>]*)?(?<!/)>(?P<body>.*?)</(?P=prefix)c>", re.S)
+_REFERENCE = re.compile(rb"""\sr=["'](\w+)["']""")
+_TYPE = re.compile(rb"""\st=["'](\w+)["']""")
+_FORMULA = re.compile(rb"<(?:\w+:)?f[\s/>]")
+_VALUE = re.compile(rb"<(?:\w+:)?v(?:\s[^<>]*)?>([^<]+)<")
+_NONZERO_RESULT = re.compile(rb"</(?:\w+:)?f><(?:\w+:)?v>(?!0<)")
+_ODS_CELL = re.compile(
+    rb"<table:table-cell(?P<attributes>\s[^<>]*)(?:/>|(?<!/)>(?P<body>.*?)</table:table-cell>)", re.S
+)
+_ODS_REPEAT = re.compile(rb"""\stable:number-columns-repeated=["']\d+["']""")
+_ODS_TEXT = re.compile(rb"<text:p>([^<]+)<")
+_PARSER_ERROR = re.compile(r"'Error\((\w+)\)'")
+_XLS_ERRORS = {"Div0": "#DIV/0!", "NA": "#N/A", "Name": "#NAME?"}
+
+
+class Fault(NamedTuple):
+    """A cell that should hold a value and does not."""
+
+    row: int
+    column: int
+    reference: str
+    """Such as `B2`, where the format gives it."""
+    error: str
+    """Such as `#DIV/0!`. It is empty for a formula without a value."""
+
+
+def with_faults_marked(archive: zipfile.ZipFile) -> bytes | None:
+    """Give a copy of an `.xlsx` or `.ods` file in which the faults are marked, or None if it has none."""
+    names, changed = archive.namelist(), {}
+    asks_to_calculate = "xl/workbook.xml" in names and b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
+    for name in names:
+        if name == "content.xml" or (name.startswith("xl/worksheets/") and name.endswith(".xml")):
+            xml = archive.read(name)
+            marked = _marked_ods(xml) if name == "content.xml" else _marked_xlsx(xml, asks_to_calculate)
+            if marked != xml:
+                changed[name] = marked
+    if not changed:
+        return None
+    with zipfile.ZipFile(copy := io.BytesIO(), "w") as written:
+        for name in dict.fromkeys(names):
+            written.writestr(name, changed.get(name) or archive.read(name))
+    return copy.getvalue()
+
+
+def _marked_xlsx(xml: bytes, asks_to_calculate: bool) -> bytes:
+    if not any(sign in xml for sign in (b"</f>", b":f>", b't="e"', b"t='e'")):
+        return xml
+    # A program that cannot calculate stores 0 for every formula, and asks for them to be calculated on loading.
+    zeros_stand_in = asks_to_calculate and not _NONZERO_RESULT.search(xml)
+
+    def marked(cell: re.Match[bytes]) -> bytes:
+        attributes, body = cell["attributes"] or b"", cell["body"]
+        kind = _found(_TYPE, attributes)
+        if kind != b"e" and not _FORMULA.search(body):
+            return cell[0]
+        value = _found(_VALUE, body)
+        is_empty_text = kind == b"inlineStr" or (kind == b"str" and b"v" in body.rpartition(b"f>")[2])
+        if kind != b"e" and (value or is_empty_text) and not (zeros_stand_in and value == b"0"):
+            return cell[0]
+        text = _MARKER.encode() + _found(_REFERENCE, attributes) + b" " + (value if kind == b"e" else b"")
+        prefix = cell["prefix"]
+        return b'<%bc%b t="str"><%bv>%b.</%bv></%bc>' % (
+            prefix,
+            _TYPE.sub(b"", attributes),
+            prefix,
+            text,
+            prefix,
+            prefix,
+        )
+
+    return _XLSX_CELL.sub(marked, xml)
+
+
+def _marked_ods(xml: bytes) -> bytes:
+    def marked(cell: re.Match[bytes]) -> bytes:
+        attributes, shown = cell["attributes"], _found(_ODS_TEXT, cell["body"] or b"")
+        is_formula = b"table:formula=" in attributes
+        is_error = b'value-type="error"' in attributes or (is_formula and shown.startswith((b"#", b"Err:")))
+        # LibreOffice stores a formula that gives empty text with no type, but with an empty paragraph.
+        if not is_error and not (is_formula and b"value-type=" not in attributes and not cell["body"]):
+            return cell[0]
+        repeat = _ODS_REPEAT.search(attributes)
+        return b'<table:table-cell%b office:value-type="string"><text:p>%b %b.</text:p></table:table-cell>' % (
+            repeat[0] if repeat else b"",
+            _MARKER.encode(),
+            shown,
+        )
+
+    return _ODS_CELL.sub(marked, xml) if b"table:formula=" in xml else xml
+
+
+def _found(pattern: re.Pattern[bytes], xml: bytes) -> bytes:
+    return found[1] if (found := pattern.search(xml)) else b""
+
+
+def without_faults(cells: pl.DataFrame) -> tuple[pl.DataFrame, list[Fault]]:
+    """Blank the marked cells of a sheet, and list them."""
+    faults = []
+    for at, column in enumerate(cells):
+        rows = column.str.starts_with(_MARKER).arg_true()
+        for row, text in zip(rows, column.gather(rows), strict=True):
+            reference, _, error = text[1:-1].partition(" ")
+            faults.append(Fault(row, at, reference, error))
+    return cells.select(pl.when(~pl.all().str.starts_with(_MARKER)).then(pl.all())) if faults else cells, faults
+
+
+def parser_faults(errors: Any) -> list[Fault]:
+    """List the error cells that the parser reports itself, which is how those of an `.xls` file are found."""
+    found = ((error.position, _PARSER_ERROR.search(error.detail)) for error in (errors.errors if errors else ()))
+    return [
+        Fault(row, column, "", _XLS_ERRORS.get(kind[1], f"#{kind[1].upper()}!"))
+        for (row, column), kind in found
+        if kind
+    ]
