@@ -16,6 +16,7 @@ from commonscale.core.errors import DataError
 from commonscale.core.messages import Quoted
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.sources.heading import find_heading
+from commonscale.reading.sources.quotes import check_no_rows_swallowed, with_literal_quotes
 from commonscale.reading.sources.streams import (
     BLOCK_BYTES,
     BYTE_ORDER_MARK,
@@ -24,7 +25,7 @@ from commonscale.reading.sources.streams import (
     count_lines,
     encoding_error,
 )
-from commonscale.reading.sources.table import SAMPLE_ROWS, Chunk, Table, Task
+from commonscale.reading.sources.table import SAMPLE_ROWS, Chunk, RowNumbers, Table, Task
 from commonscale.reading.vocabulary.headers import count_roles
 
 # The comma comes late, as it is also a decimal separator. `::` is swapped for a single character before parsing.
@@ -42,6 +43,9 @@ def open_delimited(stream: Stream, options: ReadingOptions, *, may_be_one_column
     lines = list(islice(io.BytesIO(start), 2 * SAMPLE_ROWS))
     text = _decoded(b"".join(lines), stream.name, 1)
     separator = _separator(text) or ("," if may_be_one_column else " ")
+    if separator == "\t":
+        tabs = Counter(line.count(b"\t") for line in lines if b"\t" in line)
+        text = with_literal_quotes(text.encode(), max(tabs, key=tabs.__getitem__, default=0) + 1).decode()
     reader = _reader(text, separator)
     try:
         rows, ends = (
@@ -101,6 +105,7 @@ def _decoded(block: bytes, name: str, first_line: int) -> str:
 
 
 def _reader(text: str, separator: str, *, strict: bool = False) -> "csv._reader":  # type: ignore[name-defined]
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))  # the module has one limit, of 128 KB at first
     text = text.replace("::", DOUBLE_COLON) if separator == DOUBLE_COLON else text
     return csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=strict)
 
@@ -138,6 +143,23 @@ class _BlockParser:
         if self.separator == DOUBLE_COLON:
             block = block.replace(b"::", DOUBLE_COLON.encode())
         row_numbers = self._first_lines(block, lines) if b'"' in block else lines
+        if self.separator == "\t" and row_numbers is not lines:
+            block = with_literal_quotes(block, self.width)
+            row_numbers = self._first_lines(block, lines)
+        chunk = self._parse(block, lines, row_numbers, wanted, numeric)
+        if len(chunk.row_numbers) < len(lines):
+            body, starts = block[len(self.header) :], np.asarray(chunk.row_numbers)
+            check_no_rows_swallowed(self.name, body, lines, starts, self.separator, self.width, numeric)
+        return chunk
+
+    def _parse(
+        self,
+        block: bytes,
+        lines: range,
+        row_numbers: RowNumbers | None,
+        wanted: Sequence[int],
+        numeric: Collection[int],
+    ) -> Chunk:
         if row_numbers is not None:
             # Every column is parsed, as Polars would otherwise pass over a line with too many cells.
             for as_numbers in (numeric, ()):

@@ -49,6 +49,7 @@ class Stream:
 
     def __init__(self, path: Path, resources: ExitStack) -> None:
         self.path, self._resources = path, resources
+        self._line_bytes = 0  # how much of the current line has been read
         self.name = "Standard input" if str(path) == "-" else printable(path)
         with self._reading():
             self._file = sys.stdin.buffer if str(path) == "-" else resources.enter_context(path.open("rb"))
@@ -85,12 +86,16 @@ class Stream:
 
     def read(self, size: int) -> bytes:
         with self._reading():
-            return self._file.read(size)  # type: ignore[no-any-return]
+            block: bytes = self._file.read(size)
+        last_feed = block.rfind(b"\n")
+        self._line_bytes = len(block) - last_feed - 1 + (self._line_bytes if last_feed < 0 else 0)
+        return block
 
     def rest_of_line(self) -> bytes:
         with self._reading():
-            line: bytes = self._file.readline(LONGEST_LINE)
-        if len(line) == LONGEST_LINE:
+            line: bytes = self._file.readline(LONGEST_LINE + 1)
+        length, self._line_bytes = self._line_bytes + len(line), 0
+        if length > LONGEST_LINE:
             raise DataError(
                 "line_too_long",
                 "{source} has a line of over {limit} MB, which is the limit. Is it a table?",
