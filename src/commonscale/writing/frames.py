@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from commonscale.core.frames import library_of, pandas_column
+from commonscale.core.frames import StoredIndex, library_of, pandas_column
 from commonscale.core.ids import spelling_of
 
 Export = Callable[[pl.DataFrame], Any]
@@ -21,7 +21,9 @@ def exporter(source: Any, positions: dict[str, int]) -> Export:
             _to_pandas, {role: _pandas_restorer(pandas_column(source, at)) for role, at in positions.items()}
         )
     if library_of(source) == "pyarrow":
-        return partial(_to_arrow, {role: source.schema.types[at] for role, at in positions.items()})
+        types = dict(zip(source.schema.names, source.schema.types, strict=True))
+        names = StoredIndex.of_arrow(source).order(source.schema.names)
+        return partial(_to_arrow, {role: types[names[at]] for role, at in positions.items() if names[at] in types})
     return _as_it_is
 
 
@@ -37,9 +39,17 @@ def _as_it_is(frame: pl.DataFrame) -> pl.DataFrame:
 
 def _pandas_restorer(ids: Any) -> Callable[[Any], Any]:
     """Make the function that gives a column of results the type, or the very objects, of the source's ids."""
+    if ids.dtype.name.startswith("Sparse"):
+        ids = ids.sparse.to_dense()
+    if ids.dtype == "category" and ids.cat.categories.dtype == "object":
+        return partial(_as_categories, _pandas_restorer(ids.cat.categories.to_series()), ids.dtype)
     if ids.dtype != "object":
         return methodcaller("astype", ids.dtype)
     return partial(_as_objects, {spelling_of(value): value for value in ids.dropna().unique()[::-1]})  # the first stays
+
+
+def _as_categories(restore: Callable[[Any], Any], dtype: Any, column: Any) -> Any:
+    return restore(column).astype(dtype)
 
 
 def _as_objects(by_text: dict[str, Any], column: Any) -> Any:
@@ -58,8 +68,13 @@ def _to_pandas(restorers: dict[str, Callable[[Any], Any]], frame: pl.DataFrame) 
 
 
 def _to_arrow(types: dict[str, Any], frame: pl.DataFrame) -> Any:
+    import pyarrow as pa
+
     table = frame.to_arrow()
     for role, dtype in types.items():
         if role in frame.columns:
-            table = table.set_column(frame.columns.index(role), role, table[role].cast(dtype))
+            ids = table[role]
+            if pa.types.is_dictionary(dtype) and not pa.types.is_dictionary(ids.type):
+                ids = ids.cast(dtype.value_type).dictionary_encode()  # Arrow casts only text to a dictionary
+            table = table.set_column(frame.columns.index(role), role, ids.cast(dtype))
     return table

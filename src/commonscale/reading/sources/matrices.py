@@ -88,6 +88,12 @@ def open_matrix(matrix: Any, name: str, options: ReadingOptions) -> tuple[Table,
         for role, ids in zip(roles, given, strict=True)
         if isinstance(ids, Path)
     )
+    if _is_padded(matrix):
+        template = (
+            "A {format} matrix is padded with zeros, so its zeros were taken as 'not rated'. "
+            "If some are ratings, build it in the COO or CSR format."
+        )
+        notes += (Message("padding_left_out", template, format=matrix.format.upper()),)
     table = Table(name, [*roles, "rating"], lambda _: pl.Series([0, 0]), read, final_ids=final_ids, notes=notes)
     return table, replace(options, rows=None, item_ids=None, rater_ids=None)
 
@@ -100,8 +106,17 @@ def _dense_cells(matrix: Any) -> Iterator[_Cells]:
         yield _Cells(row + start, column, chunk[row, column])
 
 
+def _is_padded(matrix: Any) -> bool:
+    """Say whether a matrix stores zeros to fill whole blocks or diagonals, which cannot be told from ratings."""
+    kind = getattr(matrix, "format", None)
+    return (kind == "dia" or (kind == "bsr" and matrix.blocksize != (1, 1))) and not matrix.data.all()
+
+
 def _sparse_cells(matrix: Any) -> Iterator[_Cells]:
     cells = matrix.tocoo(copy=False)  # keeps stored zeros, and repeats apart
+    if _is_padded(matrix):
+        cells = cells.copy()
+        cells.eliminate_zeros()
     for start in range(0, cells.nnz, CHUNK_ROWS):
         chunk = slice(start, start + CHUNK_ROWS)
         yield _Cells(cells.row[chunk], cells.col[chunk], cells.data[chunk])

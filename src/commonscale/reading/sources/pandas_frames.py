@@ -7,7 +7,8 @@ from typing import Any
 import polars as pl
 
 from commonscale.core.frames import pandas_column
-from commonscale.core.ids import spelling_of
+from commonscale.core.ids import key_of, spelling_of
+from commonscale.core.messages import Message, Option
 from commonscale.reading.sources.table import CHUNK_ROWS, SAMPLE_ROWS, Chunk, Table, Task
 
 
@@ -31,13 +32,27 @@ def open_pandas(frame: Any, name: str) -> Table:
         read,
         first_number=0,
         labels=labels,
+        notes=_sparse_notes(frame),
     )
+
+
+def _sparse_notes(frame: Any) -> tuple[Message, ...]:
+    """Give a note if sparse columns are filled with zeros, which in a sparse matrix would be no ratings."""
+    if not any(key_of(getattr(dtype, "fill_value", None)) == "0" for dtype in frame.dtypes):
+        return ()
+    template = "The sparse columns are filled with 0, which counts as a value. If it means 'not rated', give {option}."
+    return (Message("sparse_zeros", template, option=Option("missing", 0)),)
 
 
 def _from_pandas(column: Any) -> pl.Series:
     """Convert a column. Python objects become text, which `writing.frames` turns back into the objects."""
-    if column.dtype == "category" and column.cat.categories.dtype.kind in "iufM":  # Polars has only text categories
-        column = column.astype(object).infer_objects()
+    if column.dtype.name.startswith("Sparse"):
+        column = column.sparse.to_dense()
+    if (
+        column.dtype == "category" and column.cat.categories.inferred_type != "string"
+    ):  # Polars has only text categories
+        categories = _from_pandas(column.cat.categories.to_series())
+        return categories.extend_constant(None, 1).gather(column.cat.codes.to_numpy().astype("int64"))
     if column.dtype != "object":
         return pl.from_pandas(column.rename(""))  # type: ignore[return-value]
     codes, objects = column.factorize()

@@ -1,24 +1,81 @@
 """Parquet files, and folders of them."""
 
+import json
+from itertools import groupby
 from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
 import polars as pl
 
 from commonscale.core.errors import DataError
-from commonscale.core.formatting import printable
-from commonscale.reading.sources.frames import open_lazy
+from commonscale.core.formatting import count, printable
+from commonscale.core.frames import StoredIndex
+from commonscale.core.messages import Message
+from commonscale.reading.sources.frames import open_lazy, polars_errors, with_index_first
 from commonscale.reading.sources.table import Table
+from commonscale.reading.sources.table_logs import current_files
+from commonscale.reading.wording import quoted_list
+
+MAGIC = b"PAR1"
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 def open_parquet(path: Path) -> Table:
     """Open a file, or all files in a folder. Folders named `key=value` add a column of text."""
     name = printable(path)
-    if not path.is_dir():
-        return open_lazy(pl.scan_parquet(path, glob=False), name)
-    # Writers leave markers and checksums beside the data, under names that start with `_` or `.`.
-    files = [file for file in sorted(path.rglob("*")) if file.suffix.lower() in (".parquet", ".pq") and file.is_file()]
-    files = [file for file in files if not any(part[0] in "_." for part in file.relative_to(path).parts)]
+    with polars_errors(name):
+        files, notes = _files_in(path) if path.is_dir() else ([path], ())
+        schema = pl.scan_parquet(files[0], glob=False, hive_partitioning=False).collect_schema()
+        # A range of ids is stored as its two ends, which are each file's own.
+        has_ranges = bool(_stored_index(files[0], schema.names()).ranges)
+        scans = []
+        for _, group in groupby(files, lambda file: file if has_ranges else file.parent):
+            alike = list(group)
+            scan = pl.scan_parquet(alike, glob=False, hive_partitioning=False, schema=schema)
+            if has_ranges or not scans:
+                index = _stored_index(alike[0], schema.names())
+            # Polars' own partitioning would also take keys from the folders above this one.
+            scans.append(with_index_first(scan, index).with_columns(_partition_keys(alike[0].relative_to(path))))
+        return open_lazy(pl.concat(scans), name, notes)
+
+
+def _stored_index(file: Path, columns: list[str]) -> StoredIndex:
+    metadata: Any = json.loads(pl.read_parquet_metadata(file).get("pandas", "null"))
+    n_rows = pl.scan_parquet(file, glob=False).select(pl.len()).collect().item() if metadata else None
+    return StoredIndex.of(metadata, columns, n_rows)
+
+
+def _partition_keys(file: Path) -> list[pl.Expr]:
+    pairs = (part.split("=", 1) for part in file.parts[:-1] if "=" in part)
+    return [
+        pl.lit(None if value == _NULL_PARTITION else unquote(value), pl.String).alias(unquote(key))
+        for key, value in pairs
+    ]
+
+
+def _files_in(folder: Path) -> tuple[list[Path], tuple[Message, ...]]:
+    """Give a folder's Parquet files, whatever they are called, and a note on any other files that could hold data."""
+    everything = sorted(folder.rglob("*"))
+    visible = [file for file in everything if not any(map(_is_hidden, file.relative_to(folder).parts))]
+    is_data = {file: _is_parquet(file) for file in visible if file.is_file()}
+    files = current_files(folder, everything, [file for file in is_data if is_data[file]])
     if not files:
-        raise DataError("no_parquet_files", "The folder {folder} holds no Parquet files.", folder=name)
-    keys = {part.partition("=")[0]: pl.String for part in files[0].relative_to(path).parts[:-1] if "=" in part}
-    return open_lazy(pl.scan_parquet(files, glob=False, hive_partitioning=bool(keys), hive_schema=keys or None), name)
+        raise DataError("no_parquet_files", "The folder {folder} holds no Parquet files.", folder=printable(folder))
+    others = [file.name for file in is_data if not is_data[file] and file.stat().st_size]
+    if not others:
+        return files, ()
+    template = "Left out {how_many} in another format than Parquet: {names}."
+    return files, (Message("files_left_out", template, how_many=count(len(others), "file"), names=quoted_list(others)),)
+
+
+def _is_hidden(name: str) -> bool:
+    """Say whether a name is one under which writers leave markers and checksums beside the data."""
+    return name.startswith(".") or (name.startswith("_") and "=" not in name)
+
+
+def _is_parquet(file: Path) -> bool:
+    if file.suffix.lower() in (".parquet", ".pq", ".parq"):
+        return True  # so that a damaged file is an error, and is not passed over
+    with file.open("rb") as opened:
+        return opened.read(len(MAGIC)) == MAGIC
