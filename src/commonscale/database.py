@@ -4,12 +4,13 @@ The URL is split here because SQLAlchemy and libpq both end a password at its fi
 the host. People paste passwords without escaping them.
 """
 
+import os
 import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -17,8 +18,11 @@ from commonscale.core.errors import DataError, OptionError
 from commonscale.core.formatting import printable
 from commonscale.core.messages import Message
 
-_URL = re.compile(r"(?P<scheme>[^:+]+)(\+\w+)?://(?P<rest>.*)", re.DOTALL)
-_SECRET_SETTING = re.compile(r"(?i)(?<=[?&;])(\w*(?:password|pwd|secret|token))=([^&]*)")
+_URL = re.compile(r"(?P<scheme>[A-Za-z][\w.-]*)(\+\w+)?://(?P<rest>.*)", re.DOTALL)
+_HOSTS = re.compile(r"((\[[^\]]*\]|[^:,\[]*)(:\d*)?(,|$))*")
+_SECRET_WORD = re.compile(r"(?i)(password|passwd|pwd|secret|token)\s*=")
+_LOGIN = re.compile(r"(?s)(?<!^[A-Za-z])(?<!\\[A-Za-z](?=:\\)):.*@")  # the colon of a Windows drive starts none
+_SECRET_SETTING = re.compile(r"(?i)(?<=[?&;\s])(\w*(?:password|pwd|secret|token))=([^&]*)")
 # In seconds. Without these, a server that has vanished is never noticed.
 _POSTGRES_TIMEOUTS = {"connect_timeout": 10, "keepalives_idle": 20, "keepalives_interval": 5}
 _SQLITE_BUSY_SECONDS = 30
@@ -40,10 +44,12 @@ class Database:
         """Parse a URL, without connecting."""
         parts = _URL.fullmatch(url)
         if parts is None:
-            raise OptionError("bad_url", "Give the database as sqlite:///file.db or postgresql://user@host/database.")
+            raise _bad_url()
         scheme, rest = parts["scheme"].lower(), parts["rest"]
         if scheme == "sqlite":
             path = Path(rest.removeprefix("/").partition("?")[0])
+            if may_hold_password(str(path)):
+                raise _bad_url()
             return cls(printable(f"sqlite:///{path}"), path, url, ())
         if scheme not in ("postgresql", "postgres"):
             raise DataError(
@@ -53,9 +59,13 @@ class Database:
             )
         login, at, address = _split_login(rest)
         user, colon, password = login.partition(":")
+        place = address.partition("?")[0]
+        # A password is out of its place if it stands where the port should, or in a setting before the `?`.
+        if not _HOSTS.fullmatch(place.partition("/")[0]) or _SECRET_WORD.search(f"{user}@{place}"):
+            raise _bad_url()
         secrets = [*(setting[2] for setting in _SECRET_SETTING.finditer(rest)), password, _escaped(password)]
         return cls(
-            printable(f"{scheme}://{user}{at}{address.partition('?')[0]}"),
+            printable(f"{scheme}://{user}{at}{place}"),
             None,
             f"postgresql://{_escaped(user)}{colon}{_escaped(password)}{at}{address}",
             tuple(filter(None, [*secrets, *map(unquote, secrets)])),
@@ -77,7 +87,7 @@ class Database:
     def connect(self, *, read_only: bool) -> Any:
         """Open a connection that commits each statement, outside of an explicit BEGIN."""
         if self.path:
-            uri = f"{self.path.resolve().as_uri()}?mode={'ro' if read_only else 'rw'}"  # neither creates a file
+            uri = f"{sqlite_uri(self.path.resolve())}?mode={'ro' if read_only else 'rw'}"  # neither creates a file
             return sqlite3.connect(
                 uri, uri=True, isolation_level=None, timeout=_SQLITE_BUSY_SECONDS, check_same_thread=False
             )
@@ -101,6 +111,25 @@ class Database:
             yield
         except self.driver.Error as error:
             raise DataError(self.describe(error)) from None  # the driver's own text may hold the password
+
+
+def may_hold_password(text: str) -> bool:
+    """Say whether text that names no file looks like a login or a connection string, which no message may repeat."""
+    return bool(_LOGIN.search(text) or _SECRET_WORD.search(text)) and not os.path.exists(text)
+
+
+def _bad_url() -> OptionError:
+    return OptionError(
+        "bad_url",
+        "Give the database as sqlite:///file.db or postgresql://user:password@host/database, with no spaces, quotes or "
+        "prefix. What was given is not shown, as it may hold a password.",
+    )
+
+
+def sqlite_uri(path: PurePath) -> str:
+    """Give the URI of an absolute path. SQLite allows no host, so a Windows share's server goes into the path."""
+    rest = quote(os.fsencode(path.as_posix()), safe="/:")
+    return f"file://{rest}" if rest.startswith("/") else f"file:///{rest}"
 
 
 def _split_login(rest: str) -> tuple[str, str, str]:

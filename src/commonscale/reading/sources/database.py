@@ -9,9 +9,10 @@ from typing import Any
 
 import polars as pl
 
-from commonscale.core.errors import OptionError
+from commonscale.core.errors import DataError, NoRatings, OptionError
 from commonscale.core.formatting import quoted
 from commonscale.core.ids import spelling_of
+from commonscale.core.messages import Message
 from commonscale.database import Database, identifier, table_identifier
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.sources.table import SAMPLE_ROWS, Table, Task, tasks_of
@@ -21,6 +22,11 @@ FETCH_ROWS = 1 << 16
 # By the OIDs of int8, int2, int4, float4 and float8. Any other type is read as text.
 _POSTGRES_TYPES = {20: pl.Int64, 21: pl.Int64, 23: pl.Int64, 700: pl.Float64, 701: pl.Float64}
 _POSTGRES_BOOLEAN = 16
+_ROW_SECURITY = Message(
+    "row_security",
+    "Row-level security applies, so only the rows that this role may see were read. "
+    "To read all, connect as a role with BYPASSRLS.",
+)
 
 
 def open_database(url: str, options: ReadingOptions, resources: ExitStack) -> Table:
@@ -38,10 +44,15 @@ def open_database(url: str, options: ReadingOptions, resources: ExitStack) -> Ta
             )
         query = f"SELECT * FROM {table_identifier(connection, options.table)}" if options.table else options.query
         source = f"(\n{str(query).strip().rstrip(';')}\n) AS source"
+        if not database.path:  # Python's SQLite driver runs only one statement anyway
+            _require_one_statement(database, connection, source)
+        is_filtered = not database.path and _is_filtered(database, connection, source)
         cursor = connection.execute(f"SELECT * FROM {source} LIMIT {SAMPLE_ROWS}")
         described, sample = cursor.description, cursor.fetchall()
     headers, type_codes = [name for name, *_ in described], [type_code for _, type_code, *_ in described]
     name = f"{database.name}, {f'table {quoted(options.table)}' if options.table else 'the query'}"
+    if is_filtered and not sample:
+        raise NoRatings("no_ratings", "{source} shows no rows. {cause}", source=name, cause=_ROW_SECURITY)
 
     def read(wanted: Sequence[int], numeric: Collection[int]) -> Iterator[Task]:
         columns = ", ".join(
@@ -54,7 +65,30 @@ def open_database(url: str, options: ReadingOptions, resources: ExitStack) -> Ta
     def peek(at: int) -> pl.Series:
         return pl.Series([None if row[at] is None else str(row[at]) for row in sample], dtype=pl.String)
 
-    return Table(name, headers, peek, read)
+    return Table(name, headers, peek, read, notes=(_ROW_SECURITY,) if is_filtered else ())
+
+
+def _require_one_statement(database: Database, connection: Any, source: str) -> None:
+    """Have PostgreSQL refuse several statements, as a second could end the read-only transaction and then write."""
+    probe = f"SELECT 1 FROM {source} LIMIT 0"
+    try:
+        connection.execute(probe, binary=True)  # this needs the extended protocol, which takes one statement only
+    except database.driver.errors.SyntaxError as error:
+        raise DataError(
+            "bad_query", "{cause}. {--query} takes one SELECT statement.", cause=database.describe(error)
+        ) from None
+
+
+def _is_filtered(database: Database, connection: Any, source: str) -> bool:
+    """Say whether PostgreSQL's row-level security applies to a source."""
+    connection.execute("SAVEPOINT probe; SET LOCAL row_security = off")  # a policy is then an error, also behind a view
+    try:
+        connection.execute(f"SELECT * FROM {source} LIMIT 0")
+    except database.driver.errors.InsufficientPrivilege:
+        return True
+    finally:
+        connection.execute("ROLLBACK TO probe")
+    return False
 
 
 def _tables(database: Database, connection: Any) -> list[str]:

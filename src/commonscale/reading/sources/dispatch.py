@@ -9,7 +9,7 @@ from typing import Any
 
 from commonscale.core.errors import DataError
 from commonscale.core.formatting import printable
-from commonscale.database import Database
+from commonscale.database import Database, may_hold_password
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.sources import database, delimited, frames, matrices, parquet, records, workbook
 from commonscale.reading.sources.streams import Stream
@@ -22,22 +22,24 @@ _OPTIONS_OF = {
     "a database": {"table", "query"},
 }
 SOURCE_OPTIONS = set.union(*_OPTIONS_OF.values())
-_PARQUET_MAGIC, _ZIP_MAGIC = b"PAR1", b"PK\x03\x04"
 _NOT_READ = {
     (".pkl", ".pickle"): "Pickles are never loaded, as they can run code. Save the table as Parquet or CSV.",
-    (".xls", ".xlsb", ".ods", ".numbers"): "Save it as .xlsx or CSV first.",
+    (".xlsb", ".numbers"): "Save it as .xlsx or CSV first.",
     (".zip", ".bz2", ".xz", ".zst", ".7z"): "Unpack it first. Only gzip is read as it is.",
 }
 
 
 def is_url(source: Any) -> bool:
-    return isinstance(source, str) and bool(re.match(r"[A-Za-z][\w+.-]+://", source))
+    """Say whether a source is meant as an address. One that is nearly right must not be echoed as a file's name."""
+    if not isinstance(source, str | os.PathLike):
+        return False
+    return bool(re.match(r"\W*([\w+.-]+:)*[A-Za-z][\w+.-]+://", str(source))) or may_hold_password(str(source))
 
 
 def label_of(source: Any) -> str:
     """Name a source without its folder or its secrets, for pages that others will see."""
     if is_url(source):
-        address = Database.at(source)
+        address = Database.at(str(source))
         return f"sqlite:///{address.path.name}" if address.path else address.name
     return Path(source).name if isinstance(source, str | os.PathLike) else "FILE"
 
@@ -70,7 +72,7 @@ def open_table(source: Any, options: ReadingOptions, resources: ExitStack) -> tu
         return parquet.open_parquet(path), options
 
     stream = Stream(path, resources)
-    if stream.start.startswith(_PARQUET_MAGIC) and b"\0" in stream.start:
+    if stream.start.startswith(parquet.MAGIC) and b"\0" in stream.start:
         refuse_options_of_others("Parquet")
         return parquet.open_parquet(stream.as_file()), options
     if suffix in (".npz", ".npy"):
@@ -82,7 +84,7 @@ def open_table(source: Any, options: ReadingOptions, resources: ExitStack) -> tu
         ):
             options = replace(options, item_ids=index)
         return matrices.open_matrix(matrices.load(path), stream.name, options)
-    if stream.start.startswith(_ZIP_MAGIC) or suffix in (".xlsx", ".xlsm"):
+    if stream.start.startswith(workbook.MAGICS) or suffix in workbook.SUFFIXES:
         refuse_options_of_others("a workbook")
         return workbook.open_workbook(stream.as_file(), stream.name, options), options
     is_named_json = any(ending.lower() in (".json", ".jsonl", ".ndjson") for ending in path.suffixes[-2:])

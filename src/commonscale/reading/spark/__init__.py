@@ -35,7 +35,8 @@ _KEYS_PER_PARTITION, _ENOUGH_KEYS = 8, 512
 
 def read_cluster(source: Any, options: ReadingOptions, cached: ExitStack) -> Reading:
     """Read a Spark frame into shards on the cluster, which stay cached until `cached` is closed."""
-    options.refuse("by", "rows", "item_ids", "rater_ids", *SOURCE_OPTIONS, because="on Spark")
+    options.refuse("by", "rows", "item_ids", "rater_ids", "time", "keep", *SOURCE_OPTIONS, because="on Spark")
+    options.refuse("where", "exclude_raters", "exclude_items", because="on Spark. Use the frame's own filter() first")
     if options.duplicates == "last":
         raise OptionError(
             "option_does_not_apply",
