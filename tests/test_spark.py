@@ -173,3 +173,15 @@ def test_campaigns_are_discounted_as_they_are_locally(on_spark):
     result, local = on_spark(rows), commonscale.score(rows)
     assert_same(result.items, local.items)
     assert_same(result.campaigns, local.campaigns)
+
+
+@pytest.mark.parametrize("zone", ["UTC", None])
+def test_raters_may_be_timestamps(on_spark, site, zone):
+    rows = site.with_columns((pl.col("rater").rank("dense").cast(pl.Int64) * 10**6).cast(pl.Datetime("us", zone)))
+    assert_same(on_spark(rows).raters, commonscale.score(rows).raters, by=("rater",))
+
+
+@pytest.mark.parametrize("option", ["where", "exclude_raters", "exclude_items", "keep", "time"])
+def test_an_option_that_spark_cannot_honour_is_refused(on_spark, site, option):
+    with pytest.raises(OptionError, match=f"{option}= does not apply on Spark"):
+        on_spark(site, **{option: "rater"})

@@ -68,10 +68,15 @@ class Cluster(Generic[S]):
         )
 
     def table(self, rows: Callable[Concatenate[S, P], pl.DataFrame], /, *args: P.args, **kwargs: P.kwargs) -> Any:
-        from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+        from pyspark.sql.pandas.types import to_arrow_type
 
-        schema = from_arrow_schema(as_arrow(rows(self.sample, *args, **kwargs)).schema)
-        arrow_schema = to_arrow_schema(schema)
+        sample = as_arrow(rows(self.sample, *args, **kwargs)).schema
+        schema = spark_schema(sample)
+        # A timestamp keeps its own type, as Spark's lacks the time zone.
+        arrow_schema = pa.schema(
+            own if pa.types.is_timestamp(own.type) else own.with_type(to_arrow_type(field.dataType))
+            for own, field in zip(sample, schema, strict=True)
+        )
         tables = self._mapped(lambda shard: as_arrow(rows(shard, *args, **kwargs)).cast(arrow_schema))
 
         def work(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -92,6 +97,13 @@ def reserialised(make: Unpack, batches: Iterable[pa.RecordBatch]) -> Iterator[pa
 def as_arrow(frame: pl.DataFrame) -> pa.Table:
     """Convert a frame to Arrow, in types that Spark has."""
     return frame.with_columns(pl.col(pl.UInt32).cast(pl.Int64)).to_arrow(compat_level=pl.CompatLevel.oldest())
+
+
+def spark_schema(schema: pa.Schema) -> Any:
+    """Convert an Arrow schema to Spark's, in which a timestamp without a time zone stays without one."""
+    from pyspark.sql.pandas.types import from_arrow_schema
+
+    return from_arrow_schema(schema, prefer_timestamp_ntz=True)
 
 
 def _sum(summands: Unpack, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

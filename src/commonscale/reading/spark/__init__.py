@@ -14,7 +14,7 @@ import polars as pl
 from commonscale.core.errors import DataError, OptionError
 from commonscale.core.messages import Option
 from commonscale.core.shard import Shard
-from commonscale.engines.spark import SCHEMA, Cluster, as_arrow, reserialised
+from commonscale.engines.spark import SCHEMA, Cluster, as_arrow, reserialised, spark_schema
 from commonscale.reading.clean.counts import no_ratings_error, row_notes
 from commonscale.reading.clean.ids import comparable, merge_spellings, near_duplicates
 from commonscale.reading.layout.columns import find_layout
@@ -96,7 +96,5 @@ def _sample(rater_ids: pl.Series | None, n_items: int) -> Shard:
 def _to_spark(session: Any, table: Any) -> Any:
     if not isinstance(table, pl.DataFrame):
         return table
-    from pyspark.sql.pandas.types import from_arrow_schema
-
     rows = as_arrow(table)
-    return session.createDataFrame(rows, from_arrow_schema(rows.schema))
+    return session.createDataFrame(rows, spark_schema(rows.schema))

@@ -51,7 +51,7 @@ def partition(
     for rows in _chunks(arrow):
         table = table_of(headers, rows.to_series, rows)
         try:
-            coded = parse(table, layout, options)
+            coded = parse(table, layout, options, is_whole=False)
             merge_spellings(coded, keep_first=True)
             if coded.chunks and options.scale:
                 check_ratings(coded, options.scale, cell_locator(table, layout, coded.ids))
