@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -56,7 +56,8 @@ def read(source: Any, options: ReadingOptions, *, is_whole: bool = True, watch: 
         watch(table, None, kept_positions(table, options))
         rows = RowFilter(table, options)
         table = rows.table
-        layout = find_layout(table, without_kept(options))
+        layout = find_layout(table, without_kept(options), may_reverse=True)
+        options = replace(options, lower_is_better=True) if layout.is_ranking else options
         details = Details(table, layout, options)
         watch(table, layout, details.positions)
         coded = parse(details.table, layout, options, is_whole=is_whole)

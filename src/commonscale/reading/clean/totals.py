@@ -1,12 +1,12 @@
-"""Finds the totals and averages that people add to a long table. `parse.margins` finds those of a wide one."""
+"""Finds the totals and averages that people add to a long table. `layout.margins` finds those of a wide one."""
 
 import numpy as np
 import polars as pl
 
 from commonscale.core.ids import key_of
 from commonscale.core.messages import Ids, Message
+from commonscale.reading.layout.margins import ROUNDING_TOLERANCE
 from commonscale.reading.parse.coded import CodedRatings
-from commonscale.reading.parse.margins import ROUNDING_TOLERANCE
 from commonscale.reading.vocabulary.headers import (
     IdRole,
     is_labelled_total,

@@ -1,20 +1,38 @@
 """Decides whether a table is long or wide, and asks where that is not plain."""
 
+from dataclasses import replace
+
 from commonscale.core.errors import DataError
 from commonscale.core.messages import Option
+from commonscale.reading.layout.catalogue import catalogue_layout
 from commonscale.reading.layout.long import long_layout
 from commonscale.reading.layout.named import NamedColumns
+from commonscale.reading.layout.namesakes import namesakes
+from commonscale.reading.layout.ranks import with_direction
 from commonscale.reading.layout.roles import Layout
+from commonscale.reading.layout.sample import Sample
+from commonscale.reading.layout.slots import slot_layout
 from commonscale.reading.layout.wide import ASK_FOR_ROWS, evident_row_role, wide_layout
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.sources.table import Table
 
 
-def find_layout(table: Table, options: ReadingOptions) -> Layout:
-    """Work out what the columns of a table mean. The options come first, and then the headers and the sample."""
+def find_layout(table: Table, options: ReadingOptions, *, may_reverse: bool = False) -> Layout:
+    """Work out what the columns of a table mean. The options come first, and then the headers and the sample.
+
+    A caller that acts on `Layout.is_ranking` gives `may_reverse`. For any other, ranks are met with a question.
+    """
     named = NamedColumns.of(table, options)
+    layout = with_direction(table, _layout(table, options, named), options, may_reverse=may_reverse)
+    return replace(layout, notes=(*layout.notes, *namesakes(table, layout, named.free)))
+
+
+def _layout(table: Table, options: ReadingOptions, named: NamedColumns) -> Layout:
+    sample = Sample(table, options)
+    if options.rows != "raters" and (layout := slot_layout(sample, named)):
+        return layout
     if options.rows:
-        return wide_layout(table, options, named, "rater" if options.rows == "raters" else "item")
+        return wide_layout(sample, named, "rater" if options.rows == "raters" else "item")
     if not table.has_header:
         raise DataError(
             "no_header",
@@ -24,8 +42,8 @@ def find_layout(table: Table, options: ReadingOptions) -> Layout:
             option=Option("columns", ",".join(_example_names(len(table.headers)))),
             ask=ASK_FOR_ROWS,
         )
-    if along := evident_row_role(table, named):
-        return wide_layout(table, options, named, along)
+    if along := evident_row_role(sample, named):
+        return catalogue_layout(sample, named, along) or wide_layout(sample, named, along)
     options.refuse("item_ids", "rater_ids", because="to a table with a row for each rating")
     return long_layout(table, named)
 

@@ -1,16 +1,24 @@
 """Tables with a row for each rating."""
 
+from collections.abc import Callable
+
 from commonscale.core.errors import DataError
 from commonscale.core.messages import Ids, Message, Option, joined
-from commonscale.reading.layout.named import NamedColumns
+from commonscale.reading.layout.named import NamedColumns, place_of
 from commonscale.reading.layout.roles import Layout
+from commonscale.reading.layout.row_ids import respondent_column
 from commonscale.reading.layout.wide import ASK_FOR_ROWS
-from commonscale.reading.sources.table import Table
+from commonscale.reading.sources.table import SAMPLE_ROWS, Table
 from commonscale.reading.vocabulary.cells import holds_numbers
 from commonscale.reading.vocabulary.headers import (
     IdRole,
+    is_email,
+    is_form,
     is_metadata,
+    role_asked_for,
     role_of,
+    stem,
+    words_of,
 )
 from commonscale.reading.wording import column_list, quoted_list
 
@@ -19,17 +27,23 @@ def long_layout(table: Table, named: NamedColumns) -> Layout:
     """Find the columns that the options do not name: by a usual header, a vaguer one, or as the only one left."""
     given = {"rater": named.rater, "item": named.item, "rating": list(named.criteria)}
     found, free = dict(given), list(named.free)
-    for possible in (False, True):
+    for suggested_role in _CLUES:
         for role in ("rating", "item", "rater"):
             if not found[role]:
-                found[role] = _column_headed_as(table, role, free, possible)
+                found[role] = _only(table, role, [at for at in free if suggested_role(table, at) == role])
                 free = [at for at in free if at not in found[role]]
+    if not found["rater"]:
+        found["rater"] = respondent_column(table, free)
+        free = [at for at in free if at not in found["rater"]]
     free = [at for at in free if not is_metadata(table.headers[at])]
     lacking = [role for role in ("item", "rating") if not found[role]]
     if len(lacking) == 1 and len(free) == 1 and (lacking == ["item"] or holds_numbers(table.peek(free[0]))):
         found[lacking.pop()] = [free.pop()]
     if lacking:
         raise DataError(_what_is_lacking(table, found, lacking))
+    is_vague = found["rater"] != named.rater and role_of(table.headers[found["rater"][0]], possible=True)
+    if is_vague and _describes_items(table, found["rater"][0], found["item"], free):
+        found["rater"], free = [], found["rater"] + free
 
     guessed = {role: table.headers[found[role][0]] for role in found if found[role] != given[role]}
     notes = []
@@ -51,17 +65,61 @@ def long_layout(table: Table, named: NamedColumns) -> Layout:
     )
 
 
-def _column_headed_as(table: Table, role: str, free: list[int], possible: bool) -> list[int]:
-    """Give the one free column whose header suggests a role, or none. If several do, ask."""
-    matches = [at for at in free if role_of(table.headers[at], possible=possible) == role]
+def _vaguer_role(table: Table, at: int) -> str | None:
+    """Give the role that a vaguer header suggests. Where a form records `Email` and `Name`, both are the rater's."""
+    header = table.headers[at]
+    if stem(header) == "name" and is_form(table.headers) and is_email(table.headers[at - 1]):
+        return None
+    return role_of(header, possible=True)
+
+
+def _item_by_last_word(table: Table, at: int) -> str | None:
+    """Take a column of text such as `rating_stimulus` for the item."""
+    is_item = [role_of(word) for word in words_of(table.headers[at])[-1:]] == ["item"]
+    return "item" if is_item and not holds_numbers(table.peek(at)) else None
+
+
+_CLUES: list[Callable[[Table, int], str | None]] = [
+    lambda table, at: role_of(table.headers[at]),
+    lambda table, at: role_asked_for(table.headers[at]),
+    _vaguer_role,
+    _item_by_last_word,
+]
+"""The ways in which a header suggests a role, with the surest first."""
+
+
+def _describes_items(table: Table, rater: int, items: list[int], others: list[int]) -> bool:
+    """Say whether a column that could be the rater's is about the item, as a book's author is. In doubt, ask."""
+    rows = list(zip(*map(table.peek, [rater, *items]), strict=True))
+    n_items = len({row[1:] for row in rows})
+    if n_items < 2 or len(set(rows)) > n_items:
+        return False
+    if 2 * n_items > len(rows) + 1 and len(rows) >= SAMPLE_ROWS - 1:
+        return False  # the start of a large file seldom has two raters of one item
+    if n_items == len(rows):
+        return stem(table.headers[rater]) == "author"
+    raise DataError(
+        "doubtful_rater",
+        "{source}: each item has only one {column}, so that column may describe the item and not say who rated. "
+        "Name the rater's column with {rater}, or if there is none give {ignore}.",
+        source=table.name,
+        column=Ids.of("column", [table.headers[rater]]),
+        rater=Option("rater", table.headers[others[0]] if len(others) == 1 else None),
+        ignore=Option("ignore", table.headers[rater]),
+    )
+
+
+def _only(table: Table, role: str, matches: list[int]) -> list[int]:
+    """Give the one column that could have a role, or none. If several could, ask."""
     if len(matches) > 1:
+        is_repeated = len({table.headers[at] for at in matches}) < len(matches)
         raise DataError(
             "ambiguous_column",
             "{source}: the {role} could be in column {headers}. Say which with {option}.",
             source=table.name,
             role=role,
             headers=quoted_list((table.headers[at] for at in matches), last="or"),
-            option=Option(role),
+            option=Option(role, place_of(table, matches[0]) if is_repeated else None),
         )
     return matches
 

@@ -10,6 +10,7 @@ from commonscale.core.messages import Ids, Option, Quoted
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.sources.table import Table
 from commonscale.reading.vocabulary.cells import as_number, is_number
+from commonscale.reading.vocabulary.headers import split_header
 from commonscale.reading.wording import column_list
 
 
@@ -23,51 +24,94 @@ class NamedColumns:
     criteria: dict[int, float]
     """The columns of ratings, with their weights."""
     free: list[int]
+    parts: dict[str, float]
+    """The weight of each name in `rating=` that is a part of headers, as `Impact` is of `Team A [Impact]`."""
 
     @classmethod
     def of(cls, table: Table, options: ReadingOptions) -> Self:
-        criteria = _criteria(table, options.rating)
+        criteria, parts = _criteria(table, options.rating)
+        ignored = [at for name in _listed(options.ignore) for at in _all_named(table, name, "ignore")]
+        criteria = {at: weight for at, weight in criteria.items() if not (parts and at in ignored)}
         rater, item, group = (_positions(table, getattr(options, name), name) for name in ("rater", "item", "by"))
-        taken = [*rater, *item, *group, *criteria]
+        taken = [*rater, *item, *group, *criteria, *set(ignored)]
         if twice := [table.headers[at] for at in taken if taken.count(at) > 1]:
             raise OptionError(
                 "column_named_twice",
                 "The column {column} is named for two purposes. Each needs its own column.",
                 column=Ids.of("column", twice[:1]),
             )
-        return cls(rater, item, group, criteria, [at for at in range(len(table.headers)) if at not in taken])
+        aside = {*taken, *(at for name in _listed(options.time) for at in _matches(table, name))}
+        return cls(rater, item, group, criteria, [at for at in range(len(table.headers)) if at not in aside], parts)
 
 
-def _positions(table: Table, names: Any, option: str) -> list[int]:
-    return [] if names is None else [_position(table, name, option) for name in _listed(names)]
-
-
-def _listed(names: Any) -> list[str]:
-    return list(map(str, names if isinstance(names, list | tuple) else [names]))
-
-
-def _position(table: Table, name: str, option: str) -> int:
-    """Find a column by its exact header, or else by one that differs only in case, padding or the form of accents."""
-    matches = table.positions_by_header.get(name) or [
-        at for at, header in enumerate(table.headers) if key_of(header).casefold() == key_of(name).casefold()
-    ]
-    if len(matches) != 1:
+def position(table: Table, name: str, option: str) -> int:
+    """Find the one column that an option names."""
+    matches = _all_named(table, name, option)
+    if len(matches) > 1:
         raise DataError(
-            "ambiguous_column" if matches else "no_such_column",
-            "{source} has {how_many} column {name}, which {option} names. Its columns are {columns}.",
+            "ambiguous_column",
+            "{source} has more than one column {name}, which {option} names. Name one by its place, as in {example}.",
             source=table.name,
-            how_many="more than one" if matches else "no",
             name=Quoted(name),
             option=Option(option),
-            columns=column_list(table.headers),
+            example=Option(option, place_of(table, matches[0])),
         )
     return matches[0]
 
 
-def _criteria(table: Table, rating: Any) -> dict[int, float]:
-    """Give the weight of each column that `rating=` names: a name, `name=weight`, a list of those, or a mapping."""
+def place_of(table: Table, at: int) -> str:
+    """Give the name by which an option can refer to a column's place, counted from 1."""
+    return f"#{at + 1}" if str(at + 1) in table.positions_by_header else str(at + 1)
+
+
+def _positions(table: Table, names: Any, option: str) -> list[int]:
+    return [position(table, name, option) for name in _listed(names)]
+
+
+def _listed(names: Any) -> list[str]:
+    return [] if names is None else list(map(str, names if isinstance(names, list | tuple) else [names]))
+
+
+def _all_named(table: Table, name: str, option: str) -> list[int]:
+    if matches := _matches(table, name) or _with_part(table, name):
+        return matches
+    raise DataError(
+        "no_such_column",
+        "{source} has no column {name}, which {option} names. Its columns are {columns}.",
+        source=table.name,
+        name=Quoted(name),
+        option=Option(option),
+        columns=column_list(table.headers),
+    )
+
+
+def _matches(table: Table, name: str) -> list[int]:
+    """Find columns by their exact header, or one that differs only in case, padding or accents' form, or by place."""
+    matches = table.positions_by_header.get(name) or [
+        at for at, header in enumerate(table.headers) if folded(header) == folded(name)
+    ]
+    place = name.removeprefix("#")
+    return matches or ([int(place) - 1] if place.isdecimal() and 0 < int(place) <= len(table.headers) else [])
+
+
+def _with_part(table: Table, name: str) -> list[int]:
+    """Find the columns of whose header a name is one part. `score` is not taken to mean `old_score`."""
+    return [
+        at
+        for at, header in enumerate(table.headers)
+        if (parts := split_header(header)) and folded(name) in map(folded, parts) and header != "_".join(parts)
+    ]
+
+
+def folded(name: str) -> str:
+    """Give the form in which names of columns are compared."""
+    return key_of(name).casefold()
+
+
+def _criteria(table: Table, rating: Any) -> tuple[dict[int, float], dict[str, float]]:
+    """Weigh the columns, and parts of headers, in `rating=`: a name, `name=weight`, a list of those, or a mapping."""
     if rating is None:
-        return {}
+        return {}, {}
     if isinstance(rating, Mapping):
         pairs = [(str(name), str(weight)) for name, weight in rating.items()]
     else:
@@ -80,7 +124,14 @@ def _criteria(table: Table, rating: Any) -> dict[int, float]:
                 column=Ids.of("column", [name]),
                 weight=Quoted(weight),
             )
-    return {_position(table, name, "rating"): as_number(weight) for name, weight in pairs}
+    criteria, parts = {}, {}
+    for name, weight in pairs:
+        if not _matches(table, name) and (columns := _with_part(table, name)):
+            parts[folded(name)] = as_number(weight)
+        else:
+            columns = [position(table, name, "rating")]
+        criteria |= dict.fromkeys(columns, as_number(weight))
+    return criteria, parts
 
 
 def _name_and_weight(table: Table, text: str) -> tuple[str, str]:

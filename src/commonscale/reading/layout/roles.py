@@ -1,6 +1,7 @@
 """The layout stage's result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from commonscale.core.messages import Message
 from commonscale.reading.vocabulary.headers import (
@@ -17,10 +18,18 @@ class Layout:
     rating_columns: list[int]
     """The positions of the columns of ratings."""
     weights: list[float]
-    """In a long table, the weight of each column of ratings."""
+    """The weight of each criterion. In a long table each column of ratings is one."""
     across: IdRole | None = None
     """In a wide table, whether each column of ratings is a `rater` or an `item`."""
     notes: tuple[Message, ...] = ()
+    column_ids: list[Any] = field(default_factory=list)
+    """In a wide table, the rater or item that each column of ratings stands for."""
+    criteria: list[int] = field(default_factory=list)
+    """In a wide table with several criteria, the one that each column of ratings holds, as a position in `weights`."""
+    rater_columns: list[int] = field(default_factory=list)
+    """The positions of columns such as `Reviewer 1`, which name the rater of the marks beside them, in their order."""
+    is_ranking: bool = False
+    """Whether the ratings were found to be ranks, which are best when low."""
 
     @property
     def along(self) -> IdRole:
@@ -30,4 +39,4 @@ class Layout:
     @property
     def columns(self) -> list[int]:
         """The positions of all the columns to read: the ids, and then the ratings."""
-        return [at for positions in self.ids.values() for at in positions] + self.rating_columns
+        return [at for positions in self.ids.values() for at in positions] + self.rater_columns + self.rating_columns

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from commonscale.core.arrays import Floats
+from commonscale.reading.layout.margins import total_rows
 from commonscale.reading.layout.roles import Layout
 from commonscale.reading.parse.entries import Entries, RowCounts, id_columns
-from commonscale.reading.parse.margins import total_rows
 from commonscale.reading.parse.numbers import RatingParser
 from commonscale.reading.sources.table import Chunk, Table, row_numbers_at
 
@@ -15,10 +15,11 @@ def wide_entries(table: Table, layout: Layout, parser: RatingParser, chunk: Chun
     """Give an entry for each cell that holds a rating, but for those in totals and in rows without an id."""
     assert layout.across
     ids, n_rows = id_columns(table, layout, chunk), len(chunk.row_numbers)
-    labels = pl.Series([(table.labels or table.headers)[at] for at in layout.rating_columns])
-    grid = _grid(table, parser, chunk, labels)
+    headers = pl.Series([(table.labels or table.headers)[at] for at in layout.rating_columns])
+    cube, labels = _by_criterion(_grid(table, parser, chunk, headers), layout)
+    grid = cube[0] if len(cube) == 1 else np.fmax.reduce(cube)
     is_kept, total_labels = ~np.isnan(grid), []
-    if table.has_header:
+    if table.has_header and not layout.rater_columns:
         for names, cells, kept in ((ids.get(layout.along), grid, is_kept), (labels, grid.T, is_kept.T)):
             if names is not None and len(totals := total_rows(names, cells)):
                 kept[totals] = False
@@ -32,6 +33,13 @@ def wide_entries(table: Table, layout: Layout, parser: RatingParser, chunk: Chun
         wide_rows=n_rows,
     )
     is_kept[~has_ids] = False
+    raters = _raters_beside(layout, chunk)
+    if raters is not None:
+        is_named = raters.is_not_null().to_numpy().reshape(-1, n_rows).T
+        counts.blank_id += int((is_kept & ~is_named).any(axis=1).sum())
+        is_kept &= is_named
+    if len(cube) > 1:
+        counts.partly_rated = int((is_kept & np.isnan(cube).any(axis=0)).any(axis=1).sum())
 
     per_row, is_column_used = is_kept.sum(axis=1), is_kept.any(axis=0)
     rows = np.flatnonzero(per_row)
@@ -39,9 +47,39 @@ def wide_entries(table: Table, layout: Layout, parser: RatingParser, chunk: Chun
     ids = {role: names.gather(rows) for role, names in ids.items()}
     ids.setdefault(layout.along, pl.Series(row_numbers - table.first_number))
     positions = dict.fromkeys(ids, np.repeat(np.arange(len(rows), dtype=np.uint32), per_row[rows]))
-    ids[layout.across] = labels.gather(np.flatnonzero(is_column_used))
-    positions[layout.across] = np.broadcast_to((np.cumsum(is_column_used) - 1).astype(np.uint32), grid.shape)[is_kept]
-    return Entries(ids, [grid[is_kept]], np.repeat(row_numbers, per_row[rows]), counts, total_labels, positions)
+    if raters is None:
+        ids[layout.across] = labels.gather(np.flatnonzero(is_column_used))
+        places = (np.cumsum(is_column_used) - 1).astype(np.uint32)
+        positions[layout.across] = np.broadcast_to(places, grid.shape)[is_kept]
+    else:
+        row, slot = np.nonzero(is_kept)
+        ids["rater"] = raters.gather(slot * n_rows + row)
+    ratings = [criterion[is_kept] for criterion in cube]
+    return Entries(ids, ratings, np.repeat(row_numbers, per_row[rows]), counts, total_labels, positions)
+
+
+def _by_criterion(grid: Floats, layout: Layout) -> tuple[Floats, pl.Series]:
+    """Give a matrix for each criterion, and the ids of the columns that these matrices share."""
+    if not layout.criteria:
+        return grid[None], pl.Series(layout.column_ids)
+    places = {label: place for place, label in enumerate(dict.fromkeys(layout.column_ids))}
+    cube = np.full((len(layout.weights), len(grid), len(places)), np.nan)
+    cube[layout.criteria, :, [places[label] for label in layout.column_ids]] = grid.T
+    return cube, pl.Series(list(places))
+
+
+def _raters_beside(layout: Layout, chunk: Chunk) -> pl.Series | None:
+    """Give the cells of the columns that name raters, one column after another."""
+    if not layout.rater_columns:
+        return None
+    columns = chunk.columns[: -len(layout.rating_columns)][-len(layout.rater_columns) :]
+    if all(column.dtype.is_numeric() for column in columns):  # a frame holds whole numbers with gaps as floats
+        return (
+            pl.concat([column.cast(pl.Float64).fill_nan(None) for column in columns])
+            .cast(pl.String)
+            .str.strip_suffix(".0")
+        )
+    return pl.concat([column.cast(pl.String) for column in columns])
 
 
 def _grid(table: Table, parser: RatingParser, chunk: Chunk, labels: pl.Series) -> Floats:

@@ -1,6 +1,8 @@
 """Finds the header among the first rows of a sheet or a text file."""
 
+import re
 from dataclasses import dataclass
+from itertools import zip_longest
 from statistics import median_low
 from unicodedata import normalize
 
@@ -11,8 +13,8 @@ from commonscale.core.formatting import count
 from commonscale.core.messages import Message, Option, Quoted
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.sources.table import empty_error
-from commonscale.reading.vocabulary.cells import is_blank, is_number
-from commonscale.reading.vocabulary.headers import count_roles, is_row_number, role_of
+from commonscale.reading.vocabulary.cells import holds_numbers, is_blank, is_number
+from commonscale.reading.vocabulary.headers import count_roles, is_row_number, role_of, stem
 
 MOST_TITLE_ROWS = 30
 MOST_COLUMNS = 100_000
@@ -68,6 +70,8 @@ def find_heading(rows: list[list[str]], name: str, options: ReadingOptions) -> H
         return Heading([name.strip() for name in names] + [""] * (width - len(names)), True, first, rows[first:], ())
 
     top = _top_row(rows, filled)
+    stacked = None if options.header is False else _stacked_header(rows, top)
+    top = stacked[0].start if stacked else top
     titles = [at for at in filled if at < top]
     notes: tuple[Message, ...] = ()
     if titles:
@@ -80,6 +84,11 @@ def find_heading(rows: list[list[str]], name: str, options: ReadingOptions) -> H
                 title=Quoted(title),
             ),
         )
+    if stacked:
+        span, headers = stacked
+        body = [row for row in rows[span.stop :] if any(row)]
+        note = Message("header_rows", "The header takes up {rows}.", rows=count(len(span), "row"))
+        return Heading([normalize("NFC", cell) for cell in headers], True, span.stop, body, (*notes, note))
     body = [row for row in rows[top + 1 :] if any(row)]
     if _is_header(rows[top], body, name, options) if options.header is None else options.header:
         return Heading([normalize("NFC", cell) for cell in rows[top]], True, top + 1, body, notes)
@@ -99,6 +108,56 @@ def _top_row(rows: list[list[str]], filled: list[int]) -> int:
         if not named_below and (is_data or is_full or all_numbers or count_roles(rows[at]) > 1):
             return at
     return filled[0]
+
+
+def _stacked_header(rows: list[list[str]], top: int) -> tuple[range, list[str]] | None:
+    """Find a header of several rows, of which `top` is one. Give their positions, and one name for each column."""
+    for first in range(max(top - 1, 0), min(top + 1, len(rows) - 2)):
+        upper, lower, *body = rows[first:]
+        # Qualtrics writes the questions' codes, then their text, and in a text file a row of JSON.
+        if body[0] and body[0][0].startswith('{"ImportId"'):
+            return range(first, first + 3), lower
+        if sum(map(bool, upper)) < 2 or upper[0].endswith(":"):
+            continue
+        has_codes = any(re.fullmatch(r"Q\d+(_\d+)?", cell) for cell in upper)
+        if has_codes and stem(upper[0]) == stem("".join(lower[:1])) != "" and not any(map(is_number, lower)):
+            return range(first, first + 2), lower
+        if _heads_groups(upper, lower, body, is_title=first < top):
+            return range(first, first + 2), _joined_headers(upper, lower)
+    return None
+
+
+def _heads_groups(upper: list[str], lower: list[str], body: list[list[str]], *, is_title: bool) -> bool:
+    """Say whether the upper row names groups of columns of marks, and the lower row the columns in each."""
+    pairs = list(zip_longest(upper, lower, fillvalue=""))
+    spans = any(below and (not above or above == pairs[at][0]) for at, (above, below) in enumerate(pairs[1:]))
+    if not spans or any(map(is_number, lower)) or count_roles(lower) > 1:
+        return False
+    names = [below for _, below in pairs if below]
+    # A row that is a whole header by itself needs nothing from the title above it.
+    if is_title and len(set(names)) == len(names) and not any(above and not below for above, below in pairs):
+        return False
+    labelled = [at for at, (_, below) in enumerate(pairs) if below and not holds_numbers(pl.Series([below]))]
+    columns = ([cell for row in body for cell in row[at : at + 1] if cell] for at in labelled)
+    over_marks = {
+        lower[at]
+        for at, cells in zip(labelled, columns, strict=True)
+        if cells and lower[at] not in cells and holds_numbers(pl.Series(cells))
+    }
+    return len(over_marks) > 1
+
+
+def _joined_headers(upper: list[str], lower: list[str]) -> list[str]:
+    """Write two rows as one, in the form `Group [column]`. A merged cell has its text in its first column only."""
+    headers, group = [], ""
+    for above, below in zip_longest(upper, lower, fillvalue=""):
+        if not below or below.endswith("Response"):  # SurveyMonkey's word under a question with one answer
+            headers.append(above)
+            group = ""
+        else:
+            group = above or group
+            headers.append(f"{group} [{below}]" if group else below)
+    return headers
 
 
 def _is_header(row: list[str], body: list[list[str]], name: str, options: ReadingOptions) -> bool:

@@ -33,6 +33,23 @@ _POSSIBLE = {
 _METADATA = (
     "timestamp time date datetime created updated createdat updatedat comment note review text email year id index"
 )
+# Numbers that describe a row and are no opinion of it. A name only raises the doubt, which the cells then settle.
+_MEASURE = (
+    r"(?i)^\W*((number|no\.?|count) of .*|(table|room|booth|stand|seat|slot|order|round|session|group|track"
+    r"|age|page|year|price|cost|budget|amount|duration|runtime|length|second|minute|time|date|weight|status"
+    r"|progress|finished|confidence"
+    r"|id|index|no|nr|number|code|#)s?([ _]*(no\.?|nr|number|#|id|count|published|requested|taken|spent|\(.*\)))?)\W*$"
+)
+_PROMPT = (
+    r"(?i)\?|\b(rate|ratings?|scores?|marks?|rank|grade|evaluate|how|please|stars|points|votes?)\b"
+    r"|^\d+ ?(-|\u2013|to) ?\d+$|^out of \d+$"
+)
+_CRITERIA = (
+    "impact novelty clarity quality originality innovation creativity design feasibility presentation technical "
+    "execution relevance significance taste appearance texture aroma overall accuracy fluency usability content style "
+    "pitch value criterion criteria score rating"
+)
+_FORM_TIMES = {"timestamp", "starttime", "completiontime", "startdate"}
 _ROW_NUMBER = {"", "id", "no", "nr", "number", "index", "code", "unnamed0"}
 
 # Whole labels only: "Total Recall" is a film. Max and Min are also people.
@@ -42,6 +59,10 @@ TOTAL_LABEL = (
     r"|gesamt|summe|mittelwert|durchschnitt|moyenne|promedio|totale|totaal|gemiddelde|合计|平均)"
     r"([ _]*(scores?|points|ratings?|marks?|per \w+|of \w+|\(.*\)))?\W*$"
 )
+MAXIMUM_LABEL = (
+    r"(?i)^\W*(max(imum|\.)?([ _]*(possible|points?|pts|scores?|marks?))*|out of|full marks"
+    r"|(total |points? |marks? )?(possible|available)( points| marks)?)\W*$"
+)
 STATISTIC_LABEL = (
     r"(?i)^\W*(max(imum)?|min(imum)?|count|n|sd|std|var(iance)?|range|spread|place|position|final|score)\W*$"
 )
@@ -50,19 +71,76 @@ STATISTIC_LABEL = (
 @lru_cache(maxsize=4096)
 def stem(header: str) -> str:
     """Reduce a header to its word: `movieId` and `Movie name` are both `movie`."""
-    word = re.sub(r"\(.*\)|\[.*\]|[\W_]+", "", header.casefold())
+    header = re.sub(r"(?<=[a-z]) *(\d+ ?(-|\u2013|to) ?\d+|(out of|/) ?\d+)$", "", header.casefold())  # a scale
+    word = re.sub(r"\(.*\)|\[.*\]|[\W_]+", "", header)
     return re.sub(r"(?<=...)(ids?|name|number|no|key|code|uuid|title)$", "", word)
 
 
 def role_of(header: str, *, possible: bool = False) -> str | None:
     """Give `rater`, `item` or `rating` for a usual name of that column, or with `possible` for a vaguer name."""
     word = stem(header)
+    if word in ("your", "whatisyour") and not possible:  # the stem of `Your name`
+        return "rater"
     for role, words in (_POSSIBLE if possible else _USUAL).items():
         if {word, word.removesuffix("s")} & set(words.split()):
             return role
     # As in `Book-Rating` and `review_score`.
     is_rating = possible and re.search(r"(rating|score|stars)$", word) and not re.match(TOTAL_LABEL, header)
     return "rating" if is_rating else None
+
+
+def words_of(header: str) -> list[str]:
+    """Split a header into its words, in lower case and without numbers."""
+    return re.findall(r"[^\W\d_]+", header.casefold())
+
+
+def roles_mentioned(header: str) -> set[str]:
+    """Give the roles that any word of a header is a usual name of, as in `Which team?` or `Reviewer 2`."""
+    return {role for word in words_of(header) if (role := role_of(word))}
+
+
+def role_asked_for(header: str) -> str | None:
+    """Give the role that a form's question asks for, as in `Which team are you judging?`."""
+    asked = re.match(r"(?i)\W*(?:which|what|select|choose|pick|your|name of)(?: (?:is|the|an?|your))* (\w+)", header)
+    return role_of(asked[1]) if asked else None
+
+
+def is_measure(header: str) -> bool:
+    """Say whether a header, such as `Table` or `Pages`, suggests numbers that are no marks."""
+    return bool(re.match(_MEASURE, header))
+
+
+def is_prompt(text: str) -> bool:
+    """Say whether part of a header asks for a mark, as `Rate the entries` does, and so names nothing."""
+    return bool(re.search(_PROMPT, text))
+
+
+def is_criterion(text: str) -> bool:
+    """Say whether part of a header reads like something that items are judged on."""
+    return "?" in text or bool(set(words_of(text)) & set(_CRITERIA.split()))
+
+
+def is_email(header: str) -> bool:
+    return stem(header) in ("email", "emailaddress", "youremail", "youremailaddress")
+
+
+def is_form(headers: list[str]) -> bool:
+    """Say whether a table starts as a form's export does, with the time of each response."""
+    return any(stem(header) in _FORM_TIMES for header in headers[:2])
+
+
+def split_header(header: str) -> tuple[str, str] | None:
+    """Give the two parts of a header such as `Team A [Impact]`, `Rate these - Team A` or `Cake 1: Rating`."""
+    for pattern in (
+        r"(.+?)\s*\[(.+)\]",
+        r"(.+?) [-\u2013|/] (.+)",
+        r"(.+?)[:?] (.+)",
+        r"(.+?)\s*\((.+)\)",
+        r"(.+)_(.+)",
+    ):
+        if parts := re.fullmatch(pattern, header, re.DOTALL):
+            return parts[1].strip(), parts[2].strip()
+    return None
 
 
 def is_metadata(header: str) -> bool:

@@ -1,0 +1,194 @@
+"""Which columns and rows of a real export hold the marks."""
+
+import polars as pl
+import pytest
+from helpers import CASES, notes, scores
+
+import commonscale
+from commonscale import DataError, OptionError
+
+EXPORTS = CASES / "exports"
+TEAMS = ["Team A", "Team D", "Team B", "Team C"]
+FIVE = ["Amara", "Bo", "Chen", "Dara", "Eli"]
+PANEL = ["Ann", "Bo", "Cy"]
+
+
+def read(source, **options):
+    """Give the items from best to worst, and the raters in order of name."""
+    result = commonscale.score(source, method="mean", **options)
+    return list(result.items["item"]), sorted(result.raters["rater"])
+
+
+def question(source, **options):
+    with pytest.raises(DataError) as caught:
+        commonscale.score(source, **options)
+    return str(caught.value)
+
+
+def panel(header, cells):
+    """Make a table of four entries and three judges, with one more column."""
+    rows = zip("ABCD", cells, ["8,8,9", "7,7,7", "6,5,6", "4,5,4"], strict=True)
+    return f"Entry,{header},Ann,Bo,Cy\n" + "".join(f"{entry},{cell},{marks}\n" for entry, cell, marks in rows)
+
+
+@pytest.mark.parametrize(
+    ("name", "items", "raters"),
+    [
+        ("table_number.csv", list("ABCD"), PANEL),
+        ("wide_extra_numbers.csv", ["Amber", "Cedar", "Birch"], ["R1", "R2", "R3"]),
+        ("form_extra_question.csv", ["Cake 2", "Cake 3", "Cake 1"], ["R1", "R2", "R3"]),
+        ("form_with_names.csv", ["Aurora", "Beacon"], ["Ann", "Bo"]),
+        ("three_header_rows.csv", TEAMS, FIVE),
+        ("two_header_rows.csv", ["Lemon", "Plum", "Fig"], ["101", "102", "103", "104"]),
+        ("item_by_criterion.csv", TEAMS, FIVE),
+        ("judge_by_criterion.xlsx", TEAMS, FIVE[:3]),
+        ("review_slots.csv", list("ACDB"), [*PANEL, "Di"]),
+        ("side_by_side.csv", ["Tea B", "Tea A"], ["R1", "R2", "R3"]),
+        ("numeric_text_cell.csv", ["Amber", "Birch", "Elm", "Cedar"], ["R1", "R2", "R3"]),
+        ("teams_named_notes.csv", ["Team Rank", "Notes", "Aurora"], PANEL),
+        ("email_rater.csv", ["A", "B"], ["r1", "r2"]),
+        ("ranks.csv", list("ABC"), ["j1", "j2", "j3"]),
+    ],
+)
+def test_exports_need_no_option(name, items, raters):
+    assert read(EXPORTS / name) == (items, raters)
+
+
+def test_a_library_has_one_column_of_marks():
+    assert scores(EXPORTS / "library_export.csv", method="mean") == {"Amber": 5, "Cedar": 3, "Birch": 1}
+
+
+def test_the_note_says_what_was_taken_and_left_out():
+    said = notes(EXPORTS / "table_number.csv")
+    assert "The raters are 'Ann', 'Bo' and 'Cy'" in said
+    assert "do not fit the marks in the others were left out: 'Table'" in said
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [("Seiten", [120, 640, 300, 210]), ("Room", [1, 2, 3, 4]), ("How sure are you?", [9, 9, 3, 10])],
+)
+def test_other_numbers_are_no_judge(file, header, cells):
+    assert read(file(panel(header, cells))) == (list("ABCD"), PANEL)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"), [("Tisch", [1, 12, 5, 9]), ("Table", [2, 7, 5, 9]), ("km", [31, 55, 40, 90])]
+)
+def test_numbers_that_could_be_marks_get_a_question(file, header, cells):
+    path = file(panel(header, cells))
+    assert f"ignore='{header}'" in question(path)
+    assert read(path, ignore=header) == read(path, rows="items", rating=PANEL) == (list("ABCD"), PANEL)
+
+
+@pytest.mark.parametrize("cells", [[3, 2, 1, 1], [90, 70, 60, 40], [1, 4, 9, 10]])
+def test_a_judge_who_is_unlike_the_rest_stays(file, cells):
+    assert read(file(panel("Di", cells)), scale=(0, 100))[1] == [*PANEL, "Di"]
+
+
+def test_a_harsh_judge_needs_no_scale(file):
+    assert read(file(panel("Di", [3, 2, 1, 1])))[1] == [*PANEL, "Di"]
+
+
+@pytest.mark.parametrize("label", ["Max points", "Out of", "Points possible", "Max"])
+def test_maximum_points_are_no_item(file, label):
+    path = file(f"Entry,Ann,Bo,Cy\n{label},10,10,10\nA,8,8,9\nB,7,6,7\n")
+    assert read(path) == (["A", "B"], PANEL)
+    assert label in notes(path)
+
+
+def test_names_alone_drop_nothing(file):
+    assert read(file("Entry,Ann,Bo,Max\nA,5,4,9\nMedian,9,9,10\nB,3,2,7\n")) == (
+        ["Median", "A", "B"],
+        ["Ann", "Bo", "Max"],
+    )
+    assert read(file("Entry,Ann,Bo\nA,5,4\nB,3,2\nC,8,9\nMedian,5,4\n"))[0] == list("CAB")
+
+
+def test_titles_with_a_shared_start_keep_their_names(file):
+    path = file("Judge,Saga: One,Saga: Two,Who Is It?\nAnn,5,3,1\nBo,5,4,2\n")
+    assert read(path)[0] == ["Saga: One", "Saga: Two", "Who Is It?"]
+
+
+def test_criteria_can_be_picked_and_weighted():
+    path = EXPORTS / "item_by_criterion.csv"
+    assert scores(path, method="mean")["Team A"] == pytest.approx(4.1)
+    assert scores(path, method="mean", rating="Impact")["Team A"] == pytest.approx(4.6)
+    assert scores(path, method="mean", ignore="Novelty")["Team A"] == pytest.approx(4.6)
+    assert scores(path, method="mean", rating={"Impact": 3, "Novelty": 1})["Team A"] == pytest.approx(4.35)
+
+
+def test_either_part_of_a_header_can_be_the_criterion(file):
+    table = "Judge,{0} [Elm],{0} [Oak],{1} [Elm],{1} [Oak]\nAnn,5,3,4,1\nBo,4,2,5,2\n"
+    assert scores(file(table.format("Taste", "Texture")), method="mean") == {"Elm": 4.5, "Oak": 2}
+    path = file(table.format("Wit", "Grit"))
+    assert "rating=" in question(path)
+    assert scores(path, method="mean", rating=["Wit", "Grit"]) == {"Elm": 4.5, "Oak": 2}
+
+
+def test_raters_have_no_weights():
+    with pytest.raises(OptionError, match="criteria"):
+        commonscale.score(EXPORTS / "table_number.csv", rows="items", rating={"Ann": 2, "Bo": 1})
+
+
+def test_slots_with_gaps_and_numbered_reviewers():
+    columns = {
+        "Paper": ["A", "B"],
+        "Reviewer 1": [7, 8],
+        "Score 1": [9, 5],
+        "Reviewer 2": [8, None],
+        "Score 2": [8, None],
+    }
+    assert read(pl.DataFrame(columns)) == (["A", "B"], ["7", "8"])
+
+
+def test_slots_with_criteria(file):
+    path = file("Paper,Judge 1,Wit 1,Grit 1,Judge 2,Wit 2,Grit 2\nA,Ann,9,7,Bo,8,8\nB,Bo,5,3,Cy,2,2\n")
+    assert scores(path, method="mean") == {"A": 8, "B": 3}
+    assert read(path)[1] == PANEL
+
+
+def test_numbered_judges_are_no_slots(file):
+    assert read(file("Team,Judge 1,Comment 1,Judge 2,Comment 2\nA,9,good,8,\nB,5,,4,thin\n"))[1] == [
+        "Judge 1",
+        "Judge 2",
+    ]
+
+
+def test_a_repeated_name_is_told_by_its_place(file):
+    path = EXPORTS / "repeated_judge_columns.csv"
+    assert "ignore= for each of '3' and '5'" in question(path)
+    assert read(path, ignore=["3", "5"]) == (list("ABC"), ["Round1", "Round2"])
+    assert read(file("Team,Judge,Judge\nA,9,8\nB,5,4\n"))[1] == ["Judge (column 2)", "Judge (column 3)"]
+
+
+def test_tables_side_by_side_with_other_rows(file):
+    path = file("Taster,Tea A,Tea B,,Taster,Tea A,Tea B\nR1,3,5,,R3,2,4\nR2,4,6,,R4,3,4\n")
+    assert "side by side" in question(path)
+    assert read(path, rows="raters", rater="5", rating=["6", "7"]) == (["Tea B", "Tea A"], ["R3", "R4"])
+
+
+def test_an_author_is_no_rater(file):
+    path = EXPORTS / "author_as_rater.csv"
+    assert "rater='source'" in question(path)
+    assert read(path, rater="source")[1] == ["m1", "m2", "m3"]
+    assert read(file("author,title,rating\nAnn,A,5\nBo,A,4\nAnn,B,2\n"))[1] == ["Ann", "Bo"]
+
+
+def test_one_title_with_two_years():
+    assert "more than one 'year' for 'Harbour'" in notes(EXPORTS / "same_title.csv")
+    assert commonscale.score(EXPORTS / "same_title.csv", item=["title", "year"]).items.height == 3
+
+
+def test_ranks_in_a_wide_table(file):
+    rows = "".join(f"j{at},1,2,3,4\nk{at},2,1,3,4\nm{at},1,3,2,4\n" for at in range(2))
+    assert read(file("Judge,Rank [A],Rank [B],Rank [C],Rank [D]\n" + rows))[0] == list("ABCD")
+    path = file("Judge,A,B,C,D\n" + rows)
+    assert "lower_is_better=True" in question(path)
+    assert read(path, lower_is_better=True)[0] == list("ABCD")
+    assert read(path, scale=(1, 4))[0] == list("DCBA")
+
+
+@pytest.mark.parametrize("header", ["Score (1-10)", "Score 1-10", "Score out of 10", "Score /10"])
+def test_a_scale_in_the_header(file, header):
+    assert scores(file(f"Judge,Team,Table,{header}\nAnn,A,1,9\nAnn,B,2,4\n"), method="mean") == {"A": 9, "B": 4}
