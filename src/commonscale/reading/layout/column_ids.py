@@ -42,7 +42,7 @@ def column_ids(table: Table, named: NamedColumns, columns: list[int], across: Id
     sides = [list(dict.fromkeys(split[side] for split in parts.values())) for side in (0, 1)]
     is_plain = all(label == "_".join(split) for label, split in parts.items())  # as in `item_1`, which is one name
     for side, names in enumerate(sides):
-        is_grid = side == 0 and all(label.endswith("]") for label in parts)
+        is_grid = (side == 0 or is_criterion(names[0])) and all(label.endswith("]") for label in parts)
         is_shared = len(names) == 1 and (is_grid or is_prompt(names[0]) or folded(names[0]) in named.parts)
         if is_shared and len(parts) > 1 and not is_plain:
             return ColumnIds([parts[label][1 - side] if label in parts else label for label in labels], [])

@@ -3,12 +3,13 @@
 import numpy as np
 import polars as pl
 
-from commonscale.core.arrays import Floats
+from commonscale.core.arrays import Floats, Mask
 from commonscale.reading.layout.margins import total_rows
 from commonscale.reading.layout.roles import Layout
 from commonscale.reading.parse.entries import Entries, RowCounts, id_columns
 from commonscale.reading.parse.numbers import RatingParser
 from commonscale.reading.sources.table import Chunk, Table, row_numbers_at
+from commonscale.reading.vocabulary.headers import IdRole, is_labelled_total
 
 
 def wide_entries(table: Table, layout: Layout, parser: RatingParser, chunk: Chunk) -> Entries:
@@ -19,6 +20,7 @@ def wide_entries(table: Table, layout: Layout, parser: RatingParser, chunk: Chun
     cube, labels = _by_criterion(_grid(table, parser, chunk, headers), layout)
     grid = cube[0] if len(cube) == 1 else np.fmax.reduce(cube)
     is_kept, total_labels = ~np.isnan(grid), []
+    unrated_ids = _unrated_ids(layout, ids, labels, is_kept)
     if table.has_header and not layout.rater_columns:
         for names, cells, kept in ((ids.get(layout.along), grid, is_kept), (labels, grid.T, is_kept.T)):
             if names is not None and len(totals := total_rows(names, cells)):
@@ -55,7 +57,18 @@ def wide_entries(table: Table, layout: Layout, parser: RatingParser, chunk: Chun
         row, slot = np.nonzero(is_kept)
         ids["rater"] = raters.gather(slot * n_rows + row)
     ratings = [criterion[is_kept] for criterion in cube]
-    return Entries(ids, ratings, np.repeat(row_numbers, per_row[rows]), counts, total_labels, positions)
+    return Entries(ids, ratings, np.repeat(row_numbers, per_row[rows]), counts, total_labels, positions, unrated_ids)
+
+
+def _unrated_ids(
+    layout: Layout, ids: dict[IdRole, pl.Series], labels: pl.Series, is_rated: Mask
+) -> dict[IdRole, pl.Series]:
+    """Give the ids of the rows and the columns that have no rating, other than those meant for totals."""
+    assert layout.across
+    found = {} if layout.rater_columns else {layout.across: labels.filter(~is_rated.any(axis=0))}
+    if layout.along in ids:
+        found[layout.along] = ids[layout.along].filter(~is_rated.any(axis=1)).drop_nulls()
+    return {role: names.filter(~is_labelled_total(names)) for role, names in found.items() if len(names)}
 
 
 def _by_criterion(grid: Floats, layout: Layout) -> tuple[Floats, pl.Series]:

@@ -49,6 +49,11 @@ _CRITERIA = (
     "execution relevance significance taste appearance texture aroma overall accuracy fluency usability content style "
     "pitch value criterion criteria score rating"
 )
+# As in `Score (1-10)`, `Score out of 10` and `Rating [1 = poor, 5 = good]`.
+_SCALE_SUFFIX = (
+    r"(?<=[a-z]) *([(\[] *(-?\d+\D+\d+.*|(out of|max\.?|/) ?\d+|%)[)\]]"
+    r"|\d+ ?(-|\u2013|to) ?\d+|(out of|/) ?\d+)$"
+)
 _FORM_TIMES = {"timestamp", "starttime", "completiontime", "startdate"}
 _ROW_NUMBER = {"", "id", "no", "nr", "number", "index", "code", "unnamed0"}
 
@@ -71,7 +76,7 @@ STATISTIC_LABEL = (
 @lru_cache(maxsize=4096)
 def stem(header: str) -> str:
     """Reduce a header to its word: `movieId` and `Movie name` are both `movie`."""
-    header = re.sub(r"(?<=[a-z]) *(\d+ ?(-|\u2013|to) ?\d+|(out of|/) ?\d+)$", "", header.casefold())  # a scale
+    header = re.sub(_SCALE_SUFFIX, "", header.casefold())
     word = re.sub(r"\(.*\)|\[.*\]|[\W_]+", "", header)
     return re.sub(r"(?<=...)(ids?|name|number|no|key|code|uuid|title)$", "", word)
 
