@@ -56,7 +56,8 @@ def _stands_apart(ratings: Floats, lowest: float) -> bool:
         return bool(others.min() >= 0 and (not n_near or (others.max() > _LEAST_TOP + 1 and n_lowest > n_near)))
     n_low = int((others <= _LOW_PART * others.max()).sum())
     least = max(_FEWEST_ZEROS, _LEAST_SHARE_OF_ZEROS * len(ratings), _SPIKE * n_low)
-    return n_lowest >= least and len(np.unique(others)) > 2
+    has_three_points = len(np.unique(others)) == 2 and 2 * others.min() <= others.max()  # such as 0, 5 and 10
+    return n_lowest >= least and not has_three_points
 
 
 def _are_opinions(ratings: Floats, item: Codes, rater: Codes | None) -> bool:

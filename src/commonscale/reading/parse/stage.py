@@ -54,8 +54,8 @@ def parse(table: Table, layout: Layout, options: ReadingOptions, *, is_whole: bo
         entries = entries_of(table, layout, parser, Chunk(chunk.columns[: len(layout.columns)], chunk.row_numbers))
         if not times_at:
             return _hashed(entries, None)
-        numbers = [row_numbers_at(each, np.arange(len(each))) for each in (chunk.row_numbers, entries.row_numbers)]
-        return _hashed(entries, chunk.columns[wanted.index(times_at[0])].gather(np.searchsorted(*numbers)))
+        rows, kept = (row_numbers_at(each, np.arange(len(each))) for each in (chunk.row_numbers, entries.row_numbers))
+        return _hashed(entries, chunk.columns[wanted.index(times_at[0])].gather(np.searchsorted(rows, kept)))
 
     chunks = in_parallel(hashed, table.read(wanted, numeric), ahead=_CHUNKS_AHEAD)
     coded = _coded(track(chunks, "Reading"), [table.headers[at] for at in times_at])
