@@ -11,6 +11,8 @@ from commonscale.reading.parse.coded import CodedChunk, CodedRatings
 from commonscale.reading.parse.times import Times, instants
 from commonscale.reading.sources.table import Table
 
+_SAMPLE_ROWS = 2000
+
 
 def resolve_latest(coded: CodedRatings, table: Table) -> list[Message]:
     """Make the latest rating of each pair its last row, and drop the blank rows that parsing kept for this."""
@@ -18,11 +20,14 @@ def resolve_latest(coded: CodedRatings, table: Table) -> list[Message]:
         return []
     whole, notes = coded.whole(), []
     is_blank = np.logical_and.reduce([np.isnan(column) for column in whole.ratings])
-    pairs = pl.DataFrame(dict[str, object](whole.codes.items()))
-    repeated = np.flatnonzero(pairs.is_duplicated().to_numpy() & ("rater" in whole.codes))
+    keys = np.zeros(len(is_blank), np.int64)
+    for role, codes in whole.codes.items():
+        keys = keys * len(coded.ids[role]) + codes
+    in_order = np.sort(keys) if "rater" in whole.codes else keys[:0]
+    repeated = np.flatnonzero(pl.Series(keys).is_in(pl.Series(in_order[1:][np.diff(in_order) == 0]).implode()))
     order, is_dropped = np.arange(len(is_blank)), is_blank.copy()
     if len(repeated):
-        pair = pairs[repeated].to_struct().rank("dense").to_numpy().astype(np.int64) - 1
+        pair = np.unique(keys[repeated], return_inverse=True)[1]
         by_time = np.arange(len(repeated))
         if coded.times is not None:
             by_time = _by_time(coded.times, whole.take(repeated), pair, table)
@@ -66,7 +71,11 @@ def _by_time(times: Times, rows: CodedChunk, pair: Ints, table: Table) -> Ints:
             columns=Ids.of("column", [times.header, *times.rivals]),
         )
     assert rows.time_rows is not None
-    readings = [reading[rows.time_rows] for reading in instants(times.cells)]
+    # A sample of the other rows helps to tell whether the day or the month comes first.
+    cells = pl.concat(
+        [times.cells.gather(rows.time_rows), times.cells.gather_every(1 + len(times.cells) // _SAMPLE_ROWS)]
+    )
+    readings = [reading[: len(pair)] for reading in instants(cells)]
     if len(unread := np.flatnonzero(np.isnan(readings[0]))):
         raise DataError(
             "not_a_time",

@@ -29,7 +29,7 @@ def pack(coded: CodedRatings, table: Table, layout: Layout, options: ReadingOpti
     engine, pairs = shards_of(coded, layout, options)
     repeats = Repeats.of(pairs, coded.ids)
     if repeats and rows:
-        raise repeat_error(repeats, pairs[0], rows, cell_locator(table, layout, coded.ids), table.unit)
+        raise repeat_error(repeats, pairs[0], rows, cell_locator(table, layout, coded.ids), table)
     return ratings_of(engine, coded.ids["item"], coded.ids.get("rater"), repeats, options)
 
 

@@ -12,6 +12,7 @@ from commonscale.core.ids import key_of
 from commonscale.core.messages import Ids, Message, Option
 from commonscale.reading.clean.outliers import Locator
 from commonscale.reading.parse.coded import CodedChunk
+from commonscale.reading.sources.table import Table
 from commonscale.reading.vocabulary.headers import (
     IdRole,
 )
@@ -49,17 +50,16 @@ class Repeats(NamedTuple):
         )
 
 
-def repeat_error(repeats: Repeats, pair: Codes, rows: CodedChunk, locate: Locator, unit: str) -> DataError:
+def repeat_error(repeats: Repeats, pair: Codes, rows: CodedChunk, locate: Locator, table: Table) -> DataError:
     """Make the error that names the first two rows of a repeated pair of codes."""
     rater, item = pair.tolist()
     first, again = np.flatnonzero((rows.codes["rater"] == rater) & (rows.codes["item"] == item))[:2]
     return DataError(
         "repeated_rating",
-        "{place}: {example} before, in {unit} {number}. Remove the duplicate, or give {mean} or {last}.",
+        "{place}: {example} before, in {earlier}. Remove the duplicate, or give {mean} or {last}.",
         place=locate(rows, again, 0),
         example=repeats.example,
-        unit=unit,
-        number=int(rows.row_numbers[first]),
+        earlier=table.locate(rows.row_numbers[first]).removeprefix(f"{table.name}, "),
         mean=Option("duplicates", "mean"),
         last=Option("duplicates", "last"),
     )
