@@ -11,6 +11,8 @@ nav:
   - Start: index.md
   - Use:
       - inputs.md
+      - layouts.md
+      - marks.md
       - results.md
       - methods.md
       - calibrated.md

@@ -211,7 +211,7 @@ def test_the_report_repeats_the_options_or_withholds_them(tmp_path):
         for rows, name in [("A,9,8,7,1\nB,4,5,5,2\n", "a.csv"), ("C,6,6,7,3\nD,1,2,3,4\n", "b.csv")]
     ]
     options = {"rating": ["Quill", "Rook", "Sable"], "ignore": "Tern", "where": "Rook > 2", "exclude_raters": ["Sable"]}
-    result = commonscale.score(files, labels={"Yes": 1}, **options)
+    result = commonscale.score(files, rows="items", labels={"Yes": 1}, **options)
     result.report(page := tmp_path / "r.html")
     command = html.unescape(re.search("commonscale report[^<]*", page.read_text())[0])
     assert run(*shlex.split(command)[1:], cwd=tmp_path).returncode == 0
@@ -268,3 +268,11 @@ def test_a_group_with_one_rater_does_not_fail_a_report_that_compares(tmp_path):
     result = commonscale.score(written(tmp_path, BOOKS), by="track", method="mean")
     result.report(tmp_path / "r.html", compare=True)
     assert "there is no comparison for 'y'" in html.unescape((tmp_path / "r.html").read_text())
+
+
+def test_ranks_are_best_when_low_in_the_consensus_and_live_asks():
+    ranks = EXPORTS / "ranks.csv"
+    assert commonscale.score(ranks).consensus.quantile(0.5) > 0
+    with pytest.raises(DataError, match="lower_is_better"):
+        commonscale.Live(ranks)
+    assert commonscale.Live(ranks, lower_is_better=True).top()["item"].to_list() == ["A", "B", "C"]

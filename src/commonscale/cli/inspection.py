@@ -44,6 +44,7 @@ def _columns(table: Table, layout: Layout | None, kept: list[int]) -> pl.DataFra
     roles = dict.fromkeys(kept, "kept")
     if layout is not None:
         roles |= {at: str(role) for role, positions in layout.ids.items() for at in positions}
+        roles |= dict.fromkeys(layout.rater_columns, "rater")
         marks = {None: "marks", "rater": "one rater's marks", "item": "marks for one item"}[layout.across]
         roles |= dict.fromkeys(layout.rating_columns, marks)
     rows = [

@@ -343,7 +343,7 @@ class Live(Generic[FrameT]):
     def _take(self, source: Any, options: ReadingOptions, *, is_whole: bool) -> list[Message]:
         """Read a source into the store, and give the notes on the reading."""
         try:
-            reading = read(source, options, is_whole=is_whole)
+            reading = read(source, options, is_whole=is_whole, may_reverse=False)
         except NoRatings:
             return []
         store = self._store

@@ -12,9 +12,9 @@ from commonscale.core.formatting import count
 from commonscale.core.ids import key_of, keys_of
 from commonscale.core.messages import Ids, Message, Quoted
 from commonscale.core.options import does_not_apply
-from commonscale.reading.layout.named import _listed, _positions
+from commonscale.reading.layout.named import position
 from commonscale.reading.layout.roles import Layout
-from commonscale.reading.options import ReadingOptions
+from commonscale.reading.options import Columns, ReadingOptions
 from commonscale.reading.sources.table import Chunk, Table, Task
 from commonscale.writing.compound_ids import flattened
 from commonscale.writing.details import beside
@@ -23,15 +23,14 @@ _SEPARATOR = "\x1f"
 
 
 def kept_positions(table: Table, options: ReadingOptions) -> list[int]:
-    return list(dict.fromkeys(_positions(table, options.keep, "keep")))
+    return list(dict.fromkeys(position(table, name, "keep") for name in _names(options.keep)))
 
 
 def without_kept(options: ReadingOptions) -> ReadingOptions:
     """Give the options with the kept columns among the ignored ones, so that none is taken for ids or marks."""
     if options.keep is None:
         return options
-    ignored = [] if options.ignore is None else _listed(options.ignore)
-    return replace(options, ignore=list(dict.fromkeys([*ignored, *_listed(options.keep)])))
+    return replace(options, ignore=list(dict.fromkeys([*_names(options.ignore), *_names(options.keep)])))
 
 
 class Details:
@@ -110,6 +109,10 @@ class Details:
         rows = pl.DataFrame(ids | {"value": values}).drop_nulls("value").unique(maintain_order=True)
         group = _keys([rows[str(at)] for at in self._groups]) if self._groups else pl.lit("")
         return rows.select("value", key=_keys([rows[str(at)] for at in self._items]), group=group)
+
+
+def _names(columns: Columns | None) -> list[str]:
+    return [] if columns is None else list(map(str, columns if isinstance(columns, list | tuple) else [columns]))
 
 
 def _keys(parts: list[pl.Series]) -> pl.Series:

@@ -45,10 +45,18 @@ Watcher = Callable[[Table, Layout | None, list[int]], None]
 """Is shown the open table and its kept columns, before its layout is known and again afterwards."""
 
 
-def read(source: Any, options: ReadingOptions, *, is_whole: bool = True, watch: Watcher = lambda *_: None) -> Reading:
+def read(
+    source: Any,
+    options: ReadingOptions,
+    *,
+    is_whole: bool = True,
+    may_reverse: bool = True,
+    watch: Watcher = lambda *_: None,
+) -> Reading:
     """Read a source on this machine.
 
     Give `is_whole=False` for only some of the ratings, among which a row of totals cannot be told from a rater.
+    Give `may_reverse=False` where it is settled which end is best, so that a column of ranks gets a question.
     """
     files = files_of(source)
     with ExitStack() as resources:
@@ -56,7 +64,7 @@ def read(source: Any, options: ReadingOptions, *, is_whole: bool = True, watch: 
         watch(table, None, kept_positions(table, options))
         rows = RowFilter(table, options)
         table = rows.table
-        layout = find_layout(table, without_kept(options), may_reverse=True)
+        layout = find_layout(table, without_kept(options), may_reverse=may_reverse)
         options = replace(options, lower_is_better=True) if layout.is_ranking else options
         details = Details(table, layout, options)
         watch(table, layout, details.positions)
