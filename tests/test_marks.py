@@ -56,8 +56,8 @@ def test_marks_in_words(cells, numbers):
 def test_exports_with_marks_in_words():
     assert means(EXPORTS / "labelled.csv") == pytest.approx({"A": 22 / 3, "B": 4})
     assert means(EXPORTS / "fractions.csv") == pytest.approx({"A": 6, "B": 8, "C": 5})
-    assert list(means(EXPORTS / "agree_scale.csv", rows="raters").values()) == pytest.approx([4.6, 3.8, 3, 2])
-    assert "disagree = 2, neutral = 3, agree = 4" in notes(EXPORTS / "agree_scale.csv", rows="raters")
+    assert list(means(EXPORTS / "agree_scale.csv").values()) == pytest.approx([4.6, 3.8, 3, 2])
+    assert "disagree = 2, neutral = 3, agree = 4" in notes(EXPORTS / "agree_scale.csv")
 
 
 @pytest.mark.parametrize(
@@ -221,3 +221,11 @@ def test_a_thin_group_is_named_and_left_out():
     result = commonscale.score(rows, by="track", min_item_ratings=2)
     assert result.items["group"].to_list() == ["big"]
     assert any(note.ids.get("group") == ["thin"] for note in result.notes)
+
+
+def test_a_wide_table_names_its_unrated_item_and_takes_labels(tmp_path):
+    path = tmp_path / "votes.csv"
+    path.write_text("Entry,Ann,Bo,Cy\nA,Yes,Yes,No\nB,,,\nC,No,No,Yes\n")
+    assert "labels" in refusal(path, rows="items").options
+    assert means(path, labels={"Yes": 3, "No": 0}) == {"A": 2, "C": 1}
+    assert "1 item ('B')" in notes(path, labels={"Yes": 3, "No": 0})

@@ -11,6 +11,7 @@ from commonscale.reading.clean.exclusions import exclude, unrated_items
 from commonscale.reading.clean.ids import merge_spellings, near_duplicates
 from commonscale.reading.clean.latest import resolve_latest
 from commonscale.reading.clean.outliers import cell_locator
+from commonscale.reading.clean.self_ratings import self_ratings
 from commonscale.reading.clean.sentinels import check_sentinels
 from commonscale.reading.clean.totals import drop_totals
 from commonscale.reading.layout.roles import Layout
@@ -46,6 +47,7 @@ def clean(
     if is_whole and options.scale is None and not options.labels:
         check_sentinels(coded, cell_locator(table, layout, coded.ids))
     notes += unrated_items(coded, options)
+    notes += self_ratings(coded)
     return [*notes, *row_notes(coded.counts, coded.total_labels, coded.ids), *near_duplicates(coded)]
 
 
