@@ -217,6 +217,13 @@ def marks(*values):
     return [["Entry", "Score"], *map(list, zip("ABC", values, strict=True))]
 
 
+def test_a_judge_who_marks_in_words_counts_and_a_key_does_not(tmp_path):
+    key = [["Mark", "Meaning"], ["1 - Poor", "Reject"], ["5 - Good", "Accept"]]
+    path = workbook(tmp_path, Key=key, Ann=marks(1, 2, 3), Bo=marks("3/5", "5/5", "3/5"))
+    assert means(path) == {"A": 2, "B": 3.5, "C": 3}
+    assert "left out: 'Key'" in notes(path)
+
+
 @pytest.mark.parametrize("titles", [("Ann", "Bo", "Results"), ("Round1", "Round2")])
 def test_sheets_that_may_be_no_judges_get_a_question(tmp_path, titles):
     path = workbook(tmp_path, **dict(zip(titles, [marks(1, 2, 3), marks(3, 5, 3), marks(4, 7, 6)], strict=False)))

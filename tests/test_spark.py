@@ -175,10 +175,12 @@ def test_campaigns_are_discounted_as_they_are_locally(on_spark):
     assert_same(result.campaigns, local.campaigns)
 
 
-@pytest.mark.parametrize("zone", ["UTC", None])
-def test_raters_may_be_timestamps(on_spark, site, zone):
-    rows = site.with_columns((pl.col("rater").rank("dense").cast(pl.Int64) * 10**6).cast(pl.Datetime("us", zone)))
-    assert_same(on_spark(rows).raters, commonscale.score(rows).raters, by=("rater",))
+@pytest.mark.parametrize("kind", ["timestamp", "timestamp_ntz"])
+def test_raters_may_be_timestamps(spark, site, kind):
+    rows = spark.createDataFrame(site.with_columns(pl.col("rater").rank("dense").cast(pl.Int64)).to_arrow())
+    rows = rows.withColumn("rater", rows["rater"].cast("timestamp").cast(kind))
+    local = commonscale.score(pl.DataFrame(rows.toArrow()))
+    assert_same(commonscale.score(rows).raters, local.raters, by=("rater",))
 
 
 @pytest.mark.parametrize("option", ["where", "exclude_raters", "exclude_items", "keep", "time"])

@@ -29,7 +29,7 @@ def open_parquet(path: Path) -> Table:
         schema = pl.scan_parquet(files[0], glob=False, hive_partitioning=False).collect_schema()
         # A range of ids is stored as its two ends, which are each file's own.
         has_ranges = bool(_stored_index(files[0], schema.names()).ranges)
-        scans = []
+        scans: list[pl.LazyFrame] = []
         for _, group in groupby(files, lambda file: file if has_ranges else file.parent):
             alike = list(group)
             scan = pl.scan_parquet(alike, glob=False, hive_partitioning=False, schema=schema)

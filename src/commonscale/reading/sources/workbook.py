@@ -24,6 +24,7 @@ from commonscale.reading.sources.sheet_stacks import (
 from commonscale.reading.sources.sheets import Sheet, sheet_table
 from commonscale.reading.sources.streams import BLOCK_BYTES
 from commonscale.reading.sources.table import SAMPLE_ROWS, Table
+from commonscale.reading.vocabulary.cells import mark_of
 from commonscale.reading.wording import MOST_CHOICES_SHOWN, quoted_list
 
 SUFFIXES = (".xlsx", ".xlsm", ".ods")  # not `.xls`, which many programs give to tab-separated text
@@ -79,7 +80,7 @@ def _contents(path: Path, name: str) -> bytes:
 
 def _unnamed_sheets(sheets: list[Sheet], name: str, options: ReadingOptions) -> Table:
     """Open the sheet that could hold ratings, or one for each rater. Instructions and hidden sheets are passed over."""
-    filled = [sheet for sheet in sheets if sheet.is_visible and _has_marks(sheet, options)] or sheets[:1]
+    filled = _with_marks([sheet for sheet in sheets if sheet.is_visible], options) or sheets[:1]
     tables = {sheet.title: sheet_table(sheet, name, options) for sheet in filled}
     if len(tables) == 1 and not names_sheet_column(tables, options):
         table = tables[filled[0].title]
@@ -103,9 +104,23 @@ def _unnamed_sheets(sheets: list[Sheet], name: str, options: ReadingOptions) -> 
     return table
 
 
-def _has_marks(sheet: Sheet, options: ReadingOptions) -> bool:
-    columns = sheet.cells.head(SAMPLE_ROWS) if min(sheet.cells.shape) > 1 else ()
-    return any(column.cast(pl.Float64, strict=False).is_not_null().any() for column in columns)
+def _with_marks(sheets: list[Sheet], options: ReadingOptions) -> list[Sheet]:
+    """Give the sheets that hold marks.
+
+    Beside a sheet of numbers, one of marks in words counts only if it starts alike, as it may be a key to the scale.
+    """
+    samples = {sheet.title: sheet.cells.head(SAMPLE_ROWS) for sheet in sheets if min(sheet.cells.shape) > 1}
+    tops = {title: next(filter(any, sample.iter_rows()), ()) for title, sample in samples.items()}
+    numeric = {
+        title for title, sample in samples.items() if sample.cast(pl.Float64, strict=False).count().sum_horizontal()[0]
+    }
+    worded = {
+        title
+        for title, sample in samples.items()
+        if title not in numeric and (not numeric or any(tops[title] == tops[other] for other in numeric))
+        if any(mark_of(cell, options.labels) is not None for column in sample for cell in column.drop_nulls().unique())
+    }
+    return [sheet for sheet in sheets if sheet.title in numeric | worded]
 
 
 def _load(book: Any, title: str) -> Sheet:
