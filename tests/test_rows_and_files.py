@@ -276,3 +276,9 @@ def test_ranks_are_best_when_low_in_the_consensus_and_live_asks():
     with pytest.raises(DataError, match="lower_is_better"):
         commonscale.Live(ranks)
     assert commonscale.Live(ranks, lower_is_better=True).top()["item"].to_list() == ["A", "B", "C"]
+
+
+def test_several_files_must_name_their_items(tmp_path):
+    files = [written(tmp_path, f"{raters}\n1,2\n3,4\n", f"{raters[0]}.csv") for raters in ("Ann,Bo", "Cy,Di")]
+    with pytest.raises(DataError, match="names the items"):
+        commonscale.score(files, rows="items")

@@ -18,7 +18,7 @@ from commonscale.reading.pack.groups import pack_groups
 from commonscale.reading.parse.stage import parse
 from commonscale.reading.sources.dispatch import label_of, open_table
 from commonscale.reading.sources.filtering import RowFilter
-from commonscale.reading.sources.several import files_notes, files_of, open_files
+from commonscale.reading.sources.several import files_notes, files_of, open_files, require_named_items
 from commonscale.reading.sources.table import Table
 from commonscale.writing.compound_ids import flattened
 from commonscale.writing.frames import Export, exporter
@@ -66,6 +66,7 @@ def read(
         table = rows.table
         layout = find_layout(table, without_kept(options), may_reverse=may_reverse)
         options = replace(options, lower_is_better=True) if layout.is_ranking else options
+        require_named_items(files, is_named="item" in layout.ids or layout.across == "item")
         details = Details(table, layout, options)
         watch(table, layout, details.positions)
         coded = parse(details.table, layout, options, is_whole=is_whole)

@@ -7,7 +7,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from commonscale.core.errors import OptionError
+from commonscale.core.errors import DataError, OptionError
 from commonscale.core.formatting import count, printable
 from commonscale.core.messages import Message, Option
 from commonscale.reading.options import ReadingOptions
@@ -44,6 +44,14 @@ def open_files(files: Sequence[Any], options: ReadingOptions, resources: ExitSta
         return stacked(tables), settled[0]
     names = [Path(file).stem for file in files]
     return stacked(tables, FILE_COLUMN, names if len(set(names)) == len(names) else list(map(str, files))), settled[0]
+
+
+def require_named_items(files: Sequence[Any], *, is_named: bool) -> None:
+    """Refuse files whose items are known only by their rows' numbers, which may or may not match."""
+    if len(files) > 1 and not is_named:
+        raise DataError(
+            "unnamed_items", "The rows of several files cannot be matched by number. Add a column that names the items."
+        )
 
 
 def files_notes(files: Sequence[Any], *, has_raters: bool) -> Iterator[Message]:
