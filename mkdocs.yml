@@ -11,6 +11,7 @@ nav:
   - Start: index.md
   - Use:
       - inputs.md
+      - sources.md
       - layouts.md
       - marks.md
       - results.md

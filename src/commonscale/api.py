@@ -109,7 +109,7 @@ def score(
         The column that says what was rated, or several that do so together.
     rating : str, list of str or dict, optional
         The column of marks, or several criteria to average. Each may have a weight, as in impact=2.
-        In a wide table, the columns that hold marks.
+        With rows, the columns of a wide table that hold marks.
     by : str, optional
         Score each group in this column alone.
     time : str, optional
