@@ -192,3 +192,43 @@ def test_ranks_in_a_wide_table(file):
 @pytest.mark.parametrize("header", ["Score (1-10)", "Score 1-10", "Score out of 10", "Score /10"])
 def test_a_scale_in_the_header(file, header):
     assert scores(file(f"Judge,Team,Table,{header}\nAnn,A,1,9\nAnn,B,2,4\n"), method="mean") == {"A": 9, "B": 4}
+
+
+def test_a_row_of_other_numbers_gets_a_question(file):
+    path = file("Team,Ann,Bo,Cy\nA,5,3,4\nB,4,3,1\nDauer,45,62,38\n")
+    assert "exclude_items='Dauer'" in question(path)
+    assert read(path, exclude_items="Dauer") == (["A", "B"], PANEL)
+    assert "If that row is the maximum" in notes(file("Team,Ann,Bo,Cy\nA,5,3,4\nB,4,3,1\nTope,10,10,10\n"))
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Team,Ann,,,Bo,,\n,Wit,Grit,Total,Wit,Grit,Total\nA,5,4,9,5,4,9\nB,3,3,6,1,1,2\n",
+        "Judge,A Impact,A Novelty,B Impact,B Novelty\nAnn,5,4,3,3\nBo,5,4,1,1\n",
+        "Team,First reviewer,First score,Second reviewer,Second score\nA,Ann,5,Bo,4\nB,Bo,1,Ann,3\n",
+    ],
+)
+def test_other_spellings_of_criteria_and_slots(file, table):
+    assert scores(file(table), method="mean") == {"A": 4.5, "B": 2}
+    assert read(file(table))[1] == ["Ann", "Bo"]
+
+
+def test_criteria_are_not_ranked(file):
+    path = file("Judge,Being judged,Rate [Impact],Rate [Novelty]\nAnn,P,5,3\nBo,Q,4,2\n")
+    assert "rating=" in question(path)
+    assert scores(path, method="mean", item="Being judged", rating=["Impact", "Novelty"]) == {"P": 4, "Q": 3}
+
+
+def test_places_are_ranks(file):
+    assert read(file("judge,team,place\na,A,1\na,B,2\nb,A,1\nb,B,2\n"))[0] == ["A", "B"]
+
+
+def test_labelled_marks_in_a_wide_table():
+    assert read(EXPORTS / "agree_scale.csv") == (TEAMS, FIVE)
+    assert read(EXPORTS / "fractions.csv")[1] == PANEL
+
+
+def test_raters_who_rated_themselves(file):
+    assert "rated themselves" in notes(EXPORTS / "self_rating.csv")
+    assert "themselves" not in notes(file("user,movie,rating\n1,1,4\n1,2,3\n2,1,5\n"))

@@ -37,10 +37,14 @@ def column_ids(table: Table, named: NamedColumns, columns: list[int], across: Id
     if len(set(labels)) == 1 and (across == "rater" or role_of(labels[0])):
         return ColumnIds([f"{table.headers[at]} (column {at + 1})" for at in columns], [])
     parts = {label: split for label in labels if (split := split_header(label))}
+    if not parts:  # as in `Aurora Impact`
+        parts = {label: (words[0], words[2]) for label in labels if (words := label.rpartition(" "))[0]}
     if not parts or not all(label in parts or re.match(TOTAL_LABEL, label) for label in labels):
         return ColumnIds(labels, [])
     sides = [list(dict.fromkeys(split[side] for split in parts.values())) for side in (0, 1)]
-    is_plain = all(label == "_".join(split) for label, split in parts.items())  # as in `item_1`, which is one name
+    is_plain = all(
+        label in ("_".join(split), " ".join(split)) for label, split in parts.items()
+    )  # as in `item_1`, which is one name
     for side, names in enumerate(sides):
         is_grid = (side == 0 or is_criterion(names[0])) and all(label.endswith("]") for label in parts)
         is_shared = len(names) == 1 and (is_grid or is_prompt(names[0]) or folded(names[0]) in named.parts)
@@ -49,7 +53,7 @@ def column_ids(table: Table, named: NamedColumns, columns: list[int], across: Id
     is_crossed = min(map(len, sides)) > 1 and len(parts) >= _LEAST_SHARE_CROSSED * len(sides[0]) * len(sides[1])
     if not is_crossed or max(Counter(labels).values()) > 1:
         return ColumnIds(labels, [])
-    criterion_side = _criterion_side(named, sides, across)
+    criterion_side = _criterion_side(named, sides, None if is_plain else across)
     if criterion_side is None:
         if is_plain or named.criteria:
             return ColumnIds(labels, [])
@@ -62,13 +66,16 @@ def column_ids(table: Table, named: NamedColumns, columns: list[int], across: Id
     )
 
 
-def _criterion_side(named: NamedColumns, sides: list[list[str]], across: IdRole) -> int | None:
-    """Say which part of the headers is the criterion, if the options or the words show it."""
+def _criterion_side(named: NamedColumns, sides: list[list[str]], across: IdRole | None) -> int | None:
+    """Say which part of the headers is the criterion, if the options or the words show it.
+
+    Without `across` the parts may well be one name, as in `Design A`, and every one must read as a criterion.
+    """
 
     def evidence(side: int) -> tuple[bool, bool, bool]:
         return (
             all(folded(name) in named.parts for name in sides[side]),
-            2 * sum(map(is_criterion, sides[side])) >= len(sides[side]),
+            2 * sum(map(is_criterion, sides[side])) >= len(sides[side]) * (1 if across else 2),
             all(across in roles_mentioned(name) for name in sides[1 - side])
             and any(" " in name for name in sides[1 - side]),
         )

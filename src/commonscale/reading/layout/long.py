@@ -22,6 +22,8 @@ from commonscale.reading.vocabulary.headers import (
 )
 from commonscale.reading.wording import column_list, quoted_list
 
+_WIDEST_PLAIN_TABLE = 4  # with more columns, one such as `Members` may only look like the rater's
+
 
 def long_layout(table: Table, named: NamedColumns) -> Layout:
     """Find the columns that the options do not name: by a usual header, a vaguer one, or as the only one left."""
@@ -49,6 +51,14 @@ def long_layout(table: Table, named: NamedColumns) -> Layout:
     notes = []
     if any(role != header.casefold() for role, header in guessed.items()):
         notes.append(_columns_taken(guessed))
+    if not found["rater"] and len(found["rating"]) > 1:
+        notes.append(
+            Message(
+                "criteria_or_raters",
+                "The columns of marks were averaged as criteria. If each is a rater, give {rows}.",
+                rows=Option("rows", "items"),
+            )
+        )
     if not found["rater"] and free:
         notes.append(
             Message(
@@ -63,6 +73,17 @@ def long_layout(table: Table, named: NamedColumns) -> Layout:
     return Layout(
         {role: columns for role, columns in ids.items() if columns}, found["rating"], weights, notes=tuple(notes)
     )
+
+
+def _usual_role(table: Table, at: int) -> str | None:
+    """Give the role that a usual header names. Beside another item, a `place` that is a number is a rank."""
+    is_rank = _rating_if_rank(table, at) and sum(role_of(header) == "item" for header in table.headers) > 1
+    return None if is_rank else role_of(table.headers[at])
+
+
+def _rating_if_rank(table: Table, at: int) -> str | None:
+    is_rank = stem(table.headers[at]) in ("rank", "ranking", "place", "placing", "position")
+    return "rating" if is_rank and holds_numbers(table.peek(at)) else None
 
 
 def _vaguer_role(table: Table, at: int) -> str | None:
@@ -80,10 +101,11 @@ def _item_by_last_word(table: Table, at: int) -> str | None:
 
 
 _CLUES: list[Callable[[Table, int], str | None]] = [
-    lambda table, at: role_of(table.headers[at]),
+    _usual_role,
     lambda table, at: role_asked_for(table.headers[at]),
     _vaguer_role,
     _item_by_last_word,
+    _rating_if_rank,
 ]
 """The ways in which a header suggests a role, with the surest first."""
 
@@ -147,7 +169,7 @@ def _what_is_lacking(table: Table, found: dict[str, list[int]], lacking: list[st
     ]
     if found["rater"] and found["item"]:
         sentences.append(Message("advice", "To average several criteria, name each with {--rating}."))
-    else:
+    if not (found["rater"] and found["item"]) or len(table.headers) > _WIDEST_PLAIN_TABLE:
         sentences.append(Message("advice", "If each column is a rater or an item, {ask}", ask=ASK_FOR_ROWS))
     if not table.is_typed and not any(found.values()):
         sentences.append(

@@ -56,7 +56,9 @@ def _is_maximum(label: str, row: Floats, others: Floats) -> bool:
     marks = row[np.isfinite(row)]
     if not len(marks) or not len(others):
         return False
-    return label.casefold() != "max" or (len(marks) > 1 and np.ptp(marks) == 0 and not (others > row).any())
+    return label.casefold() != "max" or (
+        np.ptp(marks) == 0 and not (others > row).any() and (len(marks) > 2 or not (others == row).any())
+    )
 
 
 def _could_be_marks(label: str, row: Floats, others: Floats) -> bool:

@@ -26,6 +26,7 @@ from commonscale.reading.wording import MOST_CHOICES_SHOWN, column_list
 
 _WIDEST_SCALE = 100
 _LEAST_AGREEMENT = 0.5  # the correlation with the others at which odd numbers are a rater's own scale
+_SHARED_WORDS = 3
 _SHORTEST_COUNT = 6  # fewer marks may rise one by one by chance
 
 
@@ -45,10 +46,11 @@ def find_misfits(sample: Sample, columns: list[int], across: IdRole) -> Misfits:
     if family := _family(headers, filled):
         # A column that is blank so far has only its header to go by.
         stay = _family(headers, columns) | family
-        return Misfits([at for at in columns if at not in stay], [])
+        return Misfits([at for at in columns if at not in stay or _is_subtotal(headers[at])], [])
     suspects = {at for at in filled if is_measure(headers[at]) or is_metadata(headers[at])}
     numeric = [at for at in filled if at not in suspects and len(sample.values(at))]
-    plain, doubtful = empty, []
+    plain = empty
+    doubtful: list[int] = []
     if numeric:
         top = scale_top(median_low(sample.values(at).max() for at in numeric))
         core = [at for at in numeric if np.median(sample.values(at)) <= top]
@@ -95,6 +97,12 @@ def _is_question(header: str) -> bool:
     return bool(re.search(r"(?i)\b(you|your)\b.*\?$|^how (many|much|long|often|\w+ (is|are|was|were))\b", header))
 
 
+def _is_subtotal(header: str) -> bool:
+    """Say whether a header, such as `Ann [Total]`, sums up the criteria beside it. `Overall` is one more of them."""
+    last = (split_header(header) or ("", ""))[1]
+    return bool(re.match(TOTAL_LABEL, last)) and not re.search(r"(?i)overall|rank", last)
+
+
 def _family(headers: list[str], columns: list[int]) -> set[int]:
     """Find the columns that a form's grid of questions made, which share a part of their headers."""
     parts = {at: split for at in columns if (split := split_header(headers[at]))}
@@ -108,6 +116,10 @@ def _family(headers: list[str], columns: list[int]) -> set[int]:
             or (inner[second] > 1 and is_prompt(second))
         )
     }
+    if not family:  # as in `How do you rate Aurora?`
+        starts = {at: " ".join(headers[at].split()[:_SHARED_WORDS]) for at in columns}
+        counts = Counter(starts.values())
+        family = {at for at, start in starts.items() if counts[start] > 1 and start != headers[at] and is_prompt(start)}
     others = [at for at in columns if at not in family and not is_measure(headers[at]) and not is_metadata(headers[at])]
     return family if len(family) >= len(others) else set()
 
@@ -148,7 +160,8 @@ class _Reference:
         middle = np.median(values)
         if middle > _WIDEST_SCALE and middle > 2 * self.high:
             return False
-        is_far_above = values.min() > self.top and middle > 2 * self.high
+        is_alone_above = middle > self.top >= self.high and (values > self.top).sum() > 1
+        is_far_above = middle > self.top and (middle > 2 * self.high or is_alone_above)
         if self.across == "item":
             return None if is_far_above else True
         return None if (is_far_above or self._numbers_rows(values)) and not self._agrees(at) else True

@@ -124,7 +124,8 @@ def _criteria(table: Table, rating: Any) -> tuple[dict[int, float], dict[str, fl
                 column=Ids.of("column", [name]),
                 weight=Quoted(weight),
             )
-    criteria, parts = {}, {}
+    criteria: dict[int, float] = {}
+    parts: dict[str, float] = {}
     for name, weight in pairs:
         if not _matches(table, name) and (columns := _with_part(table, name)):
             parts[folded(name)] = as_number(weight)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,8 @@ from commonscale.core.arrays import Floats
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.sources.table import Table
 from commonscale.reading.vocabulary.cells import as_number, holds_numbers, is_blank, is_number, mark_of, word_of
+
+_HIGHEST_USUAL_MARK = 100
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Sample:
         """Give a column's marks, with NaN for every other cell and for those that mean 'not rated'."""
         if at not in self._numbers:
             cells = self.table.peek(at)
-            if cells.dtype.is_numeric():
+            if cells.dtype.is_numeric() or _is_plain(cells):
                 numbers = cells.cast(pl.Float64).to_numpy()
             elif cells.dtype in (pl.String, pl.Categorical, pl.Enum):
                 numbers = np.array([self._mark(cell) for cell in cells], float)
@@ -53,16 +56,19 @@ class Sample:
         cells = self.table.peek(at)
         if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
             return holds_numbers(cells)
-        if cells.dtype == pl.String and cells.cast(pl.Float64, strict=False).null_count() == cells.null_count():
+        if _is_plain(cells):
             return True
         texts = [text for text in self.texts(at) if word_of(text) not in self._missing]
         words = {text for text in set(texts) if self._mark(text) is None}
         n_marks = sum(text not in words for text in texts)
-        return len(words) <= n_marks and holds_numbers(pl.Series(texts, dtype=pl.String), self.options.labels)
+        # A few different excuses may stand among marks, but not among numbers as large as years.
+        most_words = n_marks * (2 if (self.values(at) <= _HIGHEST_USUAL_MARK).all() else 1)
+        return len(words) <= most_words and holds_numbers(pl.Series(texts, dtype=pl.String), self.options.labels)
 
     def is_worded(self, at: int) -> bool:
         """Say whether a column's marks are words without a digit, such as `Agree`."""
-        return not self.table.peek(at).dtype.is_numeric() and not re.search(r"\d", "".join(self.texts(at)))
+        cells = self.table.peek(at)
+        return not cells.dtype.is_numeric() and not _is_plain(cells) and not re.search(r"\d", "".join(self.texts(at)))
 
     def _mark(self, cell: str | None) -> float | None:
         if cell not in self._marks:
@@ -71,5 +77,10 @@ class Sample:
 
     @cached_property
     def _missing(self) -> set[str]:
-        given = [] if self.options.missing is None else np.atleast_1d(np.array(self.options.missing, object))
+        given: Any = [] if self.options.missing is None else np.atleast_1d(np.array(self.options.missing, object))
         return {word_of(str(value)) for value in given}
+
+
+def _is_plain(cells: pl.Series) -> bool:
+    """Say whether every cell of text is a plain number, which saves looking at each."""
+    return cells.dtype == pl.String and cells.cast(pl.Float64, strict=False).null_count() == cells.null_count()

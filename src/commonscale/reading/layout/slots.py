@@ -8,6 +8,8 @@ from commonscale.reading.layout.sample import Sample
 from commonscale.reading.vocabulary.headers import IdRole, is_measure, is_metadata, roles_mentioned, words_of
 from commonscale.reading.wording import quoted_list
 
+_ORDINALS = {"first", "second", "third", "fourth", "fifth", "st", "nd", "rd", "th", "primary", "secondary"}
+
 
 def slot_layout(sample: Sample, named: NamedColumns) -> Layout | None:
     """Lay out a table in which several columns name a rater, each with columns of marks. Give None for any other."""
@@ -18,10 +20,10 @@ def slot_layout(sample: Sample, named: NamedColumns) -> Layout | None:
     if not raters:
         return None
     # The marks of one criterion have the same words in their headers, once for each rater.
-    marks = sorted(named.criteria) or [at for at in named.free if at not in raters and sample.holds_marks(at)]
+    marks = sorted(named.criteria) or list(filter(sample.holds_marks, sorted(set(named.free) - set(raters))))
     by_words: dict[str, list[int]] = {}
     for at in marks:
-        by_words.setdefault(" ".join(words_of(table.headers[at])), []).append(at)
+        by_words.setdefault(_unnumbered(table.headers[at]), []).append(at)
     criteria = [
         columns
         for words, columns in by_words.items()
@@ -62,8 +64,13 @@ def _rater_columns(sample: Sample, free: list[int]) -> list[int]:
     for at in free:
         header = sample.table.headers[at]
         if roles_mentioned(header) == {"rater"}:
-            by_words.setdefault(" ".join(words_of(header)), []).append(at)
+            by_words.setdefault(_unnumbered(header), []).append(at)
     return next((columns for columns in by_words.values() if len(columns) > 1), [])
+
+
+def _unnumbered(header: str) -> str:
+    """Give a header's words without what counts the slot, as in `Score 2`, `Score B` or `Second score`."""
+    return " ".join(word for word in words_of(header) if len(word) > 1 and word not in _ORDINALS)
 
 
 def _names_marks(words: str) -> bool:

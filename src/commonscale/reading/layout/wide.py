@@ -10,10 +10,21 @@ from commonscale.reading.layout.column_ids import ColumnIds, column_ids
 from commonscale.reading.layout.margins import total_rows
 from commonscale.reading.layout.misfits import ask_about, find_misfits
 from commonscale.reading.layout.named import NamedColumns, folded
+from commonscale.reading.layout.odd_rows import check_outer_rows
 from commonscale.reading.layout.roles import Layout
 from commonscale.reading.layout.row_ids import all_differ, respondent_column, row_id_column
 from commonscale.reading.layout.sample import Sample
-from commonscale.reading.vocabulary.headers import IdRole, is_form, is_metadata, role_asked_for, role_of, stem
+from commonscale.reading.vocabulary.headers import (
+    IdRole,
+    is_criterion,
+    is_form,
+    is_metadata,
+    is_prompt,
+    role_asked_for,
+    role_of,
+    split_header,
+    stem,
+)
 from commonscale.reading.wording import MOST_CHOICES_SHOWN, column_list, quoted_list
 
 _FEWEST_COLUMNS = 3  # the ids and two columns of ratings
@@ -41,10 +52,14 @@ def evident_row_role(sample: Sample, named: NamedColumns) -> IdRole | None:
     id_column, along = _id_column(sample, named, roles, textual)
     if along not in ("rater", "item") or not all_differ(table, [id_column, *named.group]):
         return None
-    if named.criteria:  # beside an item, whole columns are its criteria
-        return None if (along == "item" and not named.parts) or len(named.criteria) < 2 else _as_role(along)
+    if named.criteria:  # beside an item, whole columns are its criteria, unless the options speak of raters
+        are_criteria = along == "item" and not named.parts and sample.options.exclude_raters is None
+        return None if are_criteria or len(named.criteria) < 2 else _as_role(along)
     roles.pop(id_column, None)
     numeric = [at for at in roles if at not in textual]
+    has_text = any(at != id_column and sample.texts(at) for at in textual)
+    if along == "rater" and has_text and _are_criteria([table.headers[at] for at in numeric]):
+        return None  # the text may name the item
     rating = [table.headers[at] for at, role in roles.items() if role == "rating"]
     if rating and not (len(rating) == len(numeric) > 1 and len(set(rating)) == 1):
         if along == "item" and len(numeric) > 2:
@@ -58,6 +73,13 @@ def evident_row_role(sample: Sample, named: NamedColumns) -> IdRole | None:
             )
         return None
     return _as_role(along) if len(numeric) > 1 else None
+
+
+def _are_criteria(headers: list[str]) -> bool:
+    """Say whether most of some headers name a criterion, and none names an item beside it."""
+    parts = [split_header(header) or ("", header) for header in headers]
+    criteria = [name for _, name in parts if is_criterion(name) and not is_prompt(name)]
+    return len({name.split()[0] for name in criteria}) == len(criteria) > len(headers) / 2
 
 
 def _as_role(along: str) -> IdRole:
@@ -103,6 +125,7 @@ def wide_layout(sample: Sample, named: NamedColumns, along: IdRole) -> Layout:
     sample.options.refuse(across, because=f"to a table whose rows are {along}s")
     row_ids = (named.rater if along == "rater" else named.item) or row_id_column(sample, along, named.free)
     free = [at for at in named.free if at not in row_ids]
+    notes: list[Message]
     if named.criteria:
         ratings, notes = sorted(named.criteria), []
     elif table.has_header:
@@ -117,6 +140,8 @@ def wide_layout(sample: Sample, named: NamedColumns, along: IdRole) -> Layout:
             source=table.name,
             columns=column_list(table.headers),
         )
+    if len(row_ids) == 1:
+        notes += check_outer_rows(sample, row_ids[0], ratings, along)
     found = column_ids(table, named, ratings, across)
     criteria = list(dict.fromkeys(found.criteria))
     if not criteria and len(set(named.criteria.values())) > 1:

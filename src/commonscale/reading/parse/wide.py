@@ -65,9 +65,9 @@ def _unrated_ids(
 ) -> dict[IdRole, pl.Series]:
     """Give the ids of the rows and the columns that have no rating, other than those meant for totals."""
     assert layout.across
-    found = {} if layout.rater_columns else {layout.across: labels.filter(~is_rated.any(axis=0))}
+    found = {} if layout.rater_columns else {layout.across: labels.gather(np.flatnonzero(~is_rated.any(axis=0)))}
     if layout.along in ids:
-        found[layout.along] = ids[layout.along].filter(~is_rated.any(axis=1)).drop_nulls()
+        found[layout.along] = ids[layout.along].gather(np.flatnonzero(~is_rated.any(axis=1))).drop_nulls()
     return {role: names.filter(~is_labelled_total(names)) for role, names in found.items() if len(names)}
 
 

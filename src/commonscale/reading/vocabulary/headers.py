@@ -35,9 +35,10 @@ _METADATA = (
 )
 # Numbers that describe a row and are no opinion of it. A name only raises the doubt, which the cells then settle.
 _MEASURE = (
-    r"(?i)^\W*((number|no\.?|count) of .*|(table|room|booth|stand|seat|slot|order|round|session|group|track"
+    r"(?i)^\W*((number|no\.?|count|years) of .*|.+[ _]confidence"
+    r"|(table|room|booth|stand|seat|slot|order|round|session|group|track"
     r"|age|page|year|price|cost|budget|amount|duration|runtime|length|second|minute|time|date|weight|status"
-    r"|progress|finished|confidence"
+    r"|place|position|progress|finished|confidence"
     r"|id|index|no|nr|number|code|#)s?([ _]*(no\.?|nr|number|#|id|count|published|requested|taken|spent|\(.*\)))?)\W*$"
 )
 _PROMPT = (

@@ -1,0 +1,50 @@
+"""Notices a row of a wide table that holds other numbers than marks, such as the minutes that each judge took."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from commonscale.core.errors import DataError
+from commonscale.core.ids import key_of
+from commonscale.core.messages import Ids, Message, Option
+from commonscale.reading.layout.margins import scale_top, total_rows
+from commonscale.reading.layout.sample import Sample
+from commonscale.reading.vocabulary.headers import IdRole, is_measure
+
+_USUAL_MAXIMA = (5, 10, 20, 25, 50, 100)
+
+
+def check_outer_rows(sample: Sample, id_column: int, ratings: list[int], along: IdRole) -> Iterator[Message]:
+    """Ask about a first or last row that is unlike the rest, or give a note if it could be a perfect score."""
+    labels, grid = sample.table.peek(id_column), sample.grid(ratings)
+    is_used = (np.isfinite(grid).sum(axis=1) > 1) & labels.is_not_null().to_numpy()
+    is_used[total_rows(labels, grid)] = False
+    rows = np.flatnonzero(is_used)
+    excluded = getattr(sample.options, f"exclude_{along}s")
+    excluded = set() if excluded is None else set(map(key_of, np.atleast_1d(np.array(excluded, object))))
+    for at in rows[[0, -1]] if len(rows) > 2 else ():
+        label = key_of(labels[int(at)])
+        own, highest = grid[at][np.isfinite(grid[at])], np.nanmax(grid[rows[rows != at]])
+        scale = sample.options.scale
+        if label in excluded or (scale and scale[0] <= own.min() and own.max() <= scale[1]):
+            continue
+        is_far = own.min() > scale_top(highest) and np.median(own) > 2 * highest
+        # One rater may well have a scale of their own, but all raters do not change theirs for one item.
+        if (is_far and (along == "item" or is_measure(label))) or re.fullmatch(r"(?i)weight(s|ing)?", label):
+            raise DataError(
+                "doubtful_row",
+                "{source}: the row {row} may hold other numbers than marks. If so, give {exclude}. "
+                "Otherwise state the {--scale}.",
+                source=sample.table.name,
+                row=Ids.of(along, [label]),
+                exclude=Option(f"exclude_{along}s", label),
+            )
+        if along == "item" and len(own) == len(ratings) and np.ptp(own) == 0 and highest < own[0] in _USUAL_MAXIMA:
+            yield Message(
+                "possible_maximum",
+                "{item} has {mark:g} from everyone, and no other item has one such mark. "
+                "If that row is the maximum, leave it out with {--exclude-items}.",
+                item=Ids.of("item", [label]),
+                mark=float(own[0]),
+            )
