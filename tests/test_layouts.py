@@ -232,3 +232,8 @@ def test_labelled_marks_in_a_wide_table():
 def test_raters_who_rated_themselves(file):
     assert "rated themselves" in notes(EXPORTS / "self_rating.csv")
     assert "themselves" not in notes(file("user,movie,rating\n1,1,4\n1,2,3\n2,1,5\n"))
+
+
+def test_criteria_may_have_different_maxima(file):
+    path = file("Judge,A [Design],A [Pitch],B [Design],B [Pitch]\nAnn,45/50,5/5,30/50,2/5\nBo,41/50,3/5,20/50,4/5\n")
+    assert scores(path, method="mean") == {"A": 23.5, "B": 14}

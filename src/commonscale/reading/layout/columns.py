@@ -23,12 +23,13 @@ def find_layout(table: Table, options: ReadingOptions, *, may_reverse: bool = Fa
     A caller that acts on `Layout.is_ranking` gives `may_reverse`. For any other, ranks are met with a question.
     """
     named = NamedColumns.of(table, options)
-    layout = with_direction(table, _layout(table, options, named), options, may_reverse=may_reverse)
+    sample = Sample(table, options)
+    layout = with_direction(sample, _layout(sample, named), may_reverse=may_reverse)
     return replace(layout, notes=(*layout.notes, *namesakes(table, layout, named.free)))
 
 
-def _layout(table: Table, options: ReadingOptions, named: NamedColumns) -> Layout:
-    sample = Sample(table, options)
+def _layout(sample: Sample, named: NamedColumns) -> Layout:
+    table, options = sample.table, sample.options
     if options.rows != "raters" and (layout := slot_layout(sample, named)):
         return layout
     if options.rows:

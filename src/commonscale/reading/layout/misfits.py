@@ -53,7 +53,7 @@ def find_misfits(sample: Sample, columns: list[int], across: IdRole) -> Misfits:
     doubtful: list[int] = []
     if numeric:
         top = scale_top(median_low(sample.values(at).max() for at in numeric))
-        core = [at for at in numeric if np.median(sample.values(at)) <= top]
+        core = [at for at in numeric if sample.values(at).max() <= top or np.median(sample.values(at)) <= top]
         reference = _Reference(sample, core, top, across)
         for at in filled:
             fits = reference.fits_despite_name(at) if at in suspects else reference.fits(at)
@@ -151,6 +151,8 @@ class _Reference:
         values, options = self.sample.values(at), self.sample.options
         if self.is_mostly_numbers and not options.labels and self.sample.is_worded(at):
             return False  # a side question that is answered in words
+        if self.top < _WIDEST_SCALE and values.max(initial=0) <= self.top:
+            return True
         if len(values) < 2 or len(self.core) < 2 or self.across in roles_mentioned(self.sample.table.headers[at]):
             return True
         if options.scale and options.scale[0] <= values.min() and values.max() <= options.scale[1]:

@@ -10,23 +10,21 @@ from commonscale.core.errors import DataError
 from commonscale.core.messages import Message, Option
 from commonscale.reading.layout.roles import Layout
 from commonscale.reading.layout.sample import Sample
-from commonscale.reading.options import ReadingOptions
-from commonscale.reading.sources.table import Table
 
 _RANK_WORD = r"(?i)(?<![a-z])(rank(s|ed|ing)?|plac(e|ing|ement)|position|rang|platz)(?![a-z])"
 _LEAST_SHARE_DISTINCT = 0.75  # ranks may be tied
 _CHANCE = 1e-4  # below this, marks that all happen to be orderings are no coincidence
 
 
-def with_direction(table: Table, layout: Layout, options: ReadingOptions, *, may_reverse: bool) -> Layout:
+def with_direction(sample: Sample, layout: Layout, *, may_reverse: bool) -> Layout:
     """Mark a layout whose ratings are ranks, or ask. A stated scale says that high is best, unless told otherwise."""
+    table, options = sample.table, sample.options
     is_named = all(re.search(_RANK_WORD, table.headers[at]) for at in layout.rating_columns)
     if options.lower_is_better or not (is_named or (layout.across and table.has_header)):
         return layout
     if options.scale:
         note = Message("ranks_as_marks", "High was taken as best. If these are ranks, give {--lower-is-better}.")
         return replace(layout, notes=(*layout.notes, note)) if is_named else layout
-    sample = Sample(table, options)
     if not is_named and not _could_start_orderings(sample, layout):
         return layout
     lists = [marks for each in _by_rater(sample, layout) if len(marks := each[np.isfinite(each)])]

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,32 +16,31 @@ from commonscale.reading.vocabulary.cells import as_number, holds_numbers, is_bl
 _HIGHEST_USUAL_MARK = 100
 
 
+class _Column(NamedTuple):
+    """What is worked out once for each column, as a table may have many thousands."""
+
+    numbers: Floats
+    values: Floats
+    is_plain: bool
+    """Whether every cell is a plain number or empty."""
+
+
 @dataclass(frozen=True)
 class Sample:
     """Says what the first cells of each column hold, given the words that the options explain."""
 
     table: Table
     options: ReadingOptions
-    _numbers: dict[int, Floats] = field(default_factory=dict)
+    _columns: dict[int, _Column] = field(default_factory=dict)
     _marks: dict[str | None, float | None] = field(default_factory=dict)
 
     def numbers(self, at: int) -> Floats:
         """Give a column's marks, with NaN for every other cell and for those that mean 'not rated'."""
-        if at not in self._numbers:
-            cells = self.table.peek(at)
-            if cells.dtype.is_numeric() or _is_plain(cells):
-                numbers = cells.cast(pl.Float64).to_numpy()
-            elif cells.dtype in (pl.String, pl.Categorical, pl.Enum):
-                numbers = np.array([self._mark(cell) for cell in cells], float)
-            else:
-                numbers = np.full(len(cells), np.nan)
-            missing = [as_number(word) for word in self._missing if is_number(word)]
-            self._numbers[at] = np.where(np.isfinite(numbers) & ~np.isin(numbers, missing), numbers, np.nan)
-        return self._numbers[at]
+        return self._column(at).numbers
 
     def values(self, at: int) -> Floats:
         """Give a column's marks alone."""
-        return self.numbers(at)[np.isfinite(self.numbers(at))]
+        return self._column(at).values
 
     def grid(self, columns: list[int]) -> Floats:
         """Give the marks of several columns as a matrix."""
@@ -53,11 +52,11 @@ class Sample:
 
     def holds_marks(self, at: int) -> bool:
         """Say whether a column could be marks. A title that is a number does not make marks of the other titles."""
+        if self._column(at).is_plain:
+            return True
         cells = self.table.peek(at)
         if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
             return holds_numbers(cells)
-        if _is_plain(cells):
-            return True
         texts = [text for text in self.texts(at) if word_of(text) not in self._missing]
         words = {text for text in set(texts) if self._mark(text) is None}
         n_marks = sum(text not in words for text in texts)
@@ -67,8 +66,22 @@ class Sample:
 
     def is_worded(self, at: int) -> bool:
         """Say whether a column's marks are words without a digit, such as `Agree`."""
-        cells = self.table.peek(at)
-        return not cells.dtype.is_numeric() and not _is_plain(cells) and not re.search(r"\d", "".join(self.texts(at)))
+        return not self._column(at).is_plain and not re.search(r"\d", "".join(self.texts(at)))
+
+    def _column(self, at: int) -> _Column:
+        if at not in self._columns:
+            cells = self.table.peek(at)
+            numbers, is_plain = np.full(len(cells), np.nan), False
+            if cells.dtype.is_numeric() or cells.dtype == pl.String:
+                cast = cells.cast(pl.Float64, strict=False)
+                numbers, is_plain = cast.to_numpy(), cast.null_count() == cells.null_count()
+            if not is_plain and cells.dtype in (pl.String, pl.Categorical, pl.Enum):
+                numbers = np.array([self._mark(cell) for cell in cells], float)
+            is_mark = np.isfinite(numbers)
+            for word in filter(is_number, self._missing):
+                is_mark &= numbers != as_number(word)
+            self._columns[at] = _Column(np.where(is_mark, numbers, np.nan), numbers[is_mark], is_plain)
+        return self._columns[at]
 
     def _mark(self, cell: str | None) -> float | None:
         if cell not in self._marks:
@@ -79,8 +92,3 @@ class Sample:
     def _missing(self) -> set[str]:
         given: Any = [] if self.options.missing is None else np.atleast_1d(np.array(self.options.missing, object))
         return {word_of(str(value)) for value in given}
-
-
-def _is_plain(cells: pl.Series) -> bool:
-    """Say whether every cell of text is a plain number, which saves looking at each."""
-    return cells.dtype == pl.String and cells.cast(pl.Float64, strict=False).null_count() == cells.null_count()

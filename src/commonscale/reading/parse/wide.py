@@ -16,8 +16,8 @@ def wide_entries(table: Table, layout: Layout, parser: RatingParser, chunk: Chun
     """Give an entry for each cell that holds a rating, but for those in totals and in rows without an id."""
     assert layout.across
     ids, n_rows = id_columns(table, layout, chunk), len(chunk.row_numbers)
-    headers = pl.Series([(table.labels or table.headers)[at] for at in layout.rating_columns])
-    cube, labels = _by_criterion(_grid(table, parser, chunk, headers), layout)
+    grids = [_grid(table, parser, chunk, layout, criterion) for criterion in range(len(layout.weights) or 1)]
+    cube, labels = _aligned(grids, layout)
     grid = cube[0] if len(cube) == 1 else np.fmax.reduce(cube)
     is_kept, total_labels = ~np.isnan(grid), []
     unrated_ids = _unrated_ids(layout, ids, labels, is_kept)
@@ -71,13 +71,14 @@ def _unrated_ids(
     return {role: names.filter(~is_labelled_total(names)) for role, names in found.items() if len(names)}
 
 
-def _by_criterion(grid: Floats, layout: Layout) -> tuple[Floats, pl.Series]:
-    """Give a matrix for each criterion, and the ids of the columns that these matrices share."""
+def _aligned(grids: list[Floats], layout: Layout) -> tuple[Floats, pl.Series]:
+    """Give the criteria's matrices the same columns, and give the ids of those."""
     if not layout.criteria:
-        return grid[None], pl.Series(layout.column_ids)
+        return grids[0][None], pl.Series(layout.column_ids)
     places = {label: place for place, label in enumerate(dict.fromkeys(layout.column_ids))}
-    cube = np.full((len(layout.weights), len(grid), len(places)), np.nan)
-    cube[layout.criteria, :, [places[label] for label in layout.column_ids]] = grid.T
+    cube = np.full((len(grids), len(grids[0]), len(places)), np.nan)
+    for criterion, grid in enumerate(grids):
+        cube[criterion][:, [places[layout.column_ids[at]] for at in _columns_of(layout, criterion)]] = grid
     return cube, pl.Series(list(places))
 
 
@@ -95,14 +96,22 @@ def _raters_beside(layout: Layout, chunk: Chunk) -> pl.Series | None:
     return pl.concat([column.cast(pl.String) for column in columns])
 
 
-def _grid(table: Table, parser: RatingParser, chunk: Chunk, labels: pl.Series) -> Floats:
-    """Give the ratings as a matrix. All columns are parsed as one, so that they agree on the decimal separator."""
-    columns, n_rows = chunk.columns[-len(labels) :], len(chunk.row_numbers)
+def _grid(table: Table, parser: RatingParser, chunk: Chunk, layout: Layout, criterion: int) -> Floats:
+    """Give one criterion's columns as a matrix. They are parsed as one, so as to agree on the decimal separator."""
+    first, n_rows = len(chunk.columns) - len(layout.rating_columns), len(chunk.row_numbers)
+    positions = _columns_of(layout, criterion)
+    columns = [chunk.columns[first + at] for at in positions]
     if len({column.dtype for column in columns}) > 1:
         common = pl.Float64 if all(column.dtype.is_numeric() for column in columns) else pl.String
         columns = [column.cast(common) for column in columns]
 
     def locate(cell: int) -> str:
-        return table.locate(chunk.row_numbers[cell % n_rows], labels[cell // n_rows])
+        header = (table.labels or table.headers)[layout.rating_columns[positions[cell // n_rows]]]
+        return table.locate(chunk.row_numbers[cell % n_rows], header)
 
-    return np.ascontiguousarray(parser(pl.concat(columns), locate).reshape(len(columns), n_rows).T)
+    return np.ascontiguousarray(parser(pl.concat(columns), locate, criterion).reshape(len(columns), n_rows).T)
+
+
+def _columns_of(layout: Layout, criterion: int) -> list[int]:
+    """Give the positions of a criterion's columns among the columns of ratings."""
+    return [at for at in range(len(layout.rating_columns)) if not layout.criteria or layout.criteria[at] == criterion]
