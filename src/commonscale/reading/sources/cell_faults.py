@@ -17,6 +17,7 @@ _TYPE = re.compile(rb"""\st=["'](\w+)["']""")
 _FORMULA = re.compile(rb"<(?:\w+:)?f[\s/>]")
 _VALUE = re.compile(rb"<(?:\w+:)?v(?:\s[^<>]*)?>([^<]+)<")
 _NONZERO_RESULT = re.compile(rb"</(?:\w+:)?f><(?:\w+:)?v>(?!0<)")
+_NO_RESULT = re.compile(rb"</f>(?!<v>[^<])|<f\s[^<>]*/>(?!<v>[^<])|:f>")
 _ODS_CELL = re.compile(
     rb"<table:table-cell(?P<attributes>\s[^<>]*)(?:/>|(?<!/)>(?P<body>.*?)</table:table-cell>)", re.S
 )
@@ -60,6 +61,8 @@ def _marked_xlsx(xml: bytes, asks_to_calculate: bool) -> bytes:
         return xml
     # A program that cannot calculate stores 0 for every formula, and asks for them to be calculated on loading.
     zeros_stand_in = asks_to_calculate and not _NONZERO_RESULT.search(xml)
+    if not (zeros_stand_in or b't="e"' in xml or b"t='e'" in xml or _NO_RESULT.search(xml)):
+        return xml  # the usual case, which is spared a look at each cell
 
     def marked(cell: re.Match[bytes]) -> bytes:
         attributes, body = cell["attributes"] or b"", cell["body"]

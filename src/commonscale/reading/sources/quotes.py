@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 
 import numpy as np
+import polars as pl
 
 from commonscale.core.arrays import Ints
 from commonscale.core.errors import DataError
@@ -11,6 +12,7 @@ from commonscale.reading.vocabulary.cells import is_blank
 
 _OPEN_TAB_CELL = re.compile(rb'(?<![^\t\n]) *"(?:[^"\t\r\n]|"")*+(?![^\t\r\n])')
 _STARTS_AS_NUMBER = re.compile(r'[\s"]*[-+]?\d')
+_MOST_CELLS_COUNTED = 50  # a pattern's size grows with its count of repeats
 
 
 def with_literal_quotes(block: bytes, width: int) -> bytes:
@@ -38,19 +40,22 @@ def check_no_rows_swallowed(
 ) -> None:
     """Refuse a row that runs over several lines, if each line by itself looks like a row with marks at `marks`."""
     ends = np.append(row_starts[1:], lines.stop)
-    long_rows = np.flatnonzero(ends - row_starts > 1)
-    texts = body.split(b"\n") if len(long_rows) else []
+    # Only rows with a later line that has a number where a mark would be are looked at one by one.
+    sign, before = rf"\x{ord(separator):02x}", min(min(marks, default=0), _MOST_CELLS_COUNTED)
+    texts = pl.Series([body.decode(errors="replace")]).str.split("\n")[0][: len(lines)]
+    later = np.ones(len(lines), bool)
+    later[row_starts - lines.start] = False
+    has_number = texts.filter(later).str.contains(f"^(?:[^{sign}]*{sign}){{{before},}}{_STARTS_AS_NUMBER.pattern}")
+    long_rows = np.unique(np.searchsorted(row_starts, lines.start + np.flatnonzero(later)[has_number.to_numpy()]) - 1)
 
-    def is_row(line: bytes) -> bool:
-        cells = line.decode(errors="replace").split(separator)
+    def is_row(line: str) -> bool:
+        cells = line.split(separator)
         return max(marks, default=width - 1) < len(cells) <= width and _holds_marks(cells, marks)
 
     for start, end in zip(row_starts[long_rows].tolist(), ends[long_rows].tolist(), strict=True):
         first, *rest = texts[start - lines.start : end - lines.start]
         rest = [line for line in rest if line.strip()]
-        if 2 * sum(map(is_row, rest)) > len(rest) and _holds_marks(
-            first.decode(errors="replace").split(separator), marks
-        ):
+        if 2 * sum(map(is_row, rest)) > len(rest) and _holds_marks(first.split(separator), marks):
             raise DataError(
                 "swallowed_rows",
                 "{source}, line {line}: a quote opens and is not closed until line {last}, so that lines which look "
