@@ -2,8 +2,9 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -71,14 +72,11 @@ def as_plain_values(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(pl.col(pl.Binary).bin.encode("hex"), pl.col(pl.Categorical, pl.Enum).cast(pl.String))
 
 
-def _write_parquet(frame: pl.DataFrame, path: Path) -> None:
-    data = BytesIO()  # Polars would report a full disk as a fault of the format
-    frame.write_parquet(data)
+def _write_buffered(write: Callable[[pl.DataFrame, BytesIO], object], frame: pl.DataFrame, path: Path) -> None:
+    """Write through memory, as Polars passes over a full disk, or reports it as a fault of the format."""
+    data = BytesIO()
+    write(frame, data)
     path.write_bytes(data.getbuffer())
-
-
-def _write_json(frame: pl.DataFrame, path: Path) -> None:
-    path.write_text(as_plain_values(frame).write_json(), "utf-8")  # Polars would pass over a full disk
 
 
 def _write_workbook(frame: pl.DataFrame, path: Path) -> None:
@@ -132,9 +130,9 @@ def _width(column: pl.Series) -> int:
     return min(max(longest, len(column.name) + _PADDING), _WIDEST_COLUMN) + _PADDING
 
 
-WRITERS = {
-    ".csv": write_csv,
-    ".parquet": _write_parquet,
-    ".json": _write_json,
+WRITERS: dict[str, Callable[[pl.DataFrame, Path], None]] = {
+    ".csv": partial(_write_buffered, write_csv),
+    ".parquet": partial(_write_buffered, pl.DataFrame.write_parquet),
+    ".json": partial(_write_buffered, lambda frame, data: as_plain_values(frame).write_json(data)),
     ".xlsx": _write_workbook,
 }
