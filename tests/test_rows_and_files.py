@@ -239,7 +239,9 @@ def test_a_full_or_closed_stream_gives_no_traceback(tmp_path, arguments, status,
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "json", "xlsx"])
-def test_a_file_that_does_not_fit_gives_one_line(tmp_path, suffix):
+def test_a_file_that_does_not_fit_gives_one_line(tmp_path, monkeypatch, suffix):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # the limit would cut Python's cached files short too
+
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
