@@ -16,7 +16,6 @@ from commonscale.cli.streams import discard, prepare_streams
 from commonscale.core.formatting import printable
 from commonscale.core.messages import Message, for_command
 
-GC_THRESHOLD = 200_000  # loading Numba makes many objects, and no garbage
 ERROR_STATUS = 2  # as Click gives for a wrong flag
 
 
@@ -48,7 +47,6 @@ for command in (
 def run() -> None:
     """Run the command, and turn the errors that users can cause into one line each."""
     prepare_streams()
-    gc.set_threshold(GC_THRESHOLD)
     warnings.simplefilter("ignore", ConvergenceWarning)  # a note says so
     logging.getLogger("commonscale").addHandler(StderrHandler())
     try:
