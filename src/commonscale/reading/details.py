@@ -14,7 +14,7 @@ from commonscale.core.messages import Ids, Message, Quoted
 from commonscale.core.options import does_not_apply
 from commonscale.reading.layout.named import position
 from commonscale.reading.layout.roles import Layout
-from commonscale.reading.options import Columns, ReadingOptions
+from commonscale.reading.options import ReadingOptions, column_names
 from commonscale.reading.sources.table import Chunk, Table, Task
 from commonscale.writing.compound_ids import flattened
 from commonscale.writing.details import beside
@@ -23,14 +23,14 @@ _SEPARATOR = "\x1f"
 
 
 def kept_positions(table: Table, options: ReadingOptions) -> list[int]:
-    return list(dict.fromkeys(position(table, name, "keep") for name in _names(options.keep)))
+    return list(dict.fromkeys(position(table, name, "keep") for name in column_names(options.keep)))
 
 
 def without_kept(options: ReadingOptions) -> ReadingOptions:
     """Give the options with the kept columns among the ignored ones, so that none is taken for ids or marks."""
     if options.keep is None:
         return options
-    return replace(options, ignore=list(dict.fromkeys([*_names(options.ignore), *_names(options.keep)])))
+    return replace(options, ignore=list(dict.fromkeys([*column_names(options.ignore), *column_names(options.keep)])))
 
 
 class Details:
@@ -109,10 +109,6 @@ class Details:
         rows = pl.DataFrame(ids | {"value": values}).drop_nulls("value").unique(maintain_order=True)
         group = _keys([rows[str(at)] for at in self._groups]) if self._groups else pl.lit("")
         return rows.select("value", key=_keys([rows[str(at)] for at in self._items]), group=group)
-
-
-def _names(columns: Columns | None) -> list[str]:
-    return [] if columns is None else list(map(str, columns if isinstance(columns, list | tuple) else [columns]))
 
 
 def _keys(parts: list[pl.Series]) -> pl.Series:

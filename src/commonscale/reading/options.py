@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Any, Literal
 
+import numpy as np
+
 from commonscale.core.options import Options, is_finite, require
 
 Columns = str | Sequence[str]
@@ -63,6 +65,16 @@ class ReadingOptions(Options):
         require("where", self.where, isinstance(self.where, str | None), "a SQL condition")
 
     @property
+    def missing_marks(self) -> list[str]:
+        """The text of each mark that `missing` names, whether it gives one or several."""
+        return [] if self.missing is None else list(map(str, np.atleast_1d(np.array(self.missing, object)).tolist()))
+
+    @property
     def sign(self) -> int:
         """What ratings are multiplied by on the way in, and results on the way out."""
         return -1 if self.lower_is_better else 1
+
+
+def column_names(given: Any) -> list[str]:
+    """List the columns that an option names, whether it gives none, one or several."""
+    return [] if given is None else list(map(str, given if isinstance(given, list | tuple) else [given]))

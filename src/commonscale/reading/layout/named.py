@@ -7,7 +7,7 @@ from typing import Any, Self
 from commonscale.core.errors import DataError, OptionError
 from commonscale.core.ids import key_of
 from commonscale.core.messages import Ids, Option, Quoted
-from commonscale.reading.options import ReadingOptions
+from commonscale.reading.options import ReadingOptions, column_names
 from commonscale.reading.sources.table import Table
 from commonscale.reading.vocabulary.cells import as_number, is_number
 from commonscale.reading.vocabulary.headers import split_header
@@ -30,7 +30,7 @@ class NamedColumns:
     @classmethod
     def of(cls, table: Table, options: ReadingOptions) -> Self:
         criteria, parts = _criteria(table, options.rating)
-        ignored = [at for name in _listed(options.ignore) for at in _all_named(table, name, "ignore")]
+        ignored = [at for name in column_names(options.ignore) for at in _all_named(table, name, "ignore")]
         criteria = {at: weight for at, weight in criteria.items() if not (parts and at in ignored)}
         rater, item, group = (_positions(table, getattr(options, name), name) for name in ("rater", "item", "by"))
         taken = [*rater, *item, *group, *criteria, *set(ignored)]
@@ -40,7 +40,7 @@ class NamedColumns:
                 "The column {column} is named for two purposes. Each needs its own column.",
                 column=Ids.of("column", twice[:1]),
             )
-        aside = {*taken, *(at for name in _listed(options.time) for at in _matches(table, name))}
+        aside = {*taken, *(at for name in column_names(options.time) for at in _matches(table, name))}
         return cls(rater, item, group, criteria, [at for at in range(len(table.headers)) if at not in aside], parts)
 
 
@@ -65,11 +65,7 @@ def place_of(table: Table, at: int) -> str:
 
 
 def _positions(table: Table, names: Any, option: str) -> list[int]:
-    return [position(table, name, option) for name in _listed(names)]
-
-
-def _listed(names: Any) -> list[str]:
-    return [] if names is None else list(map(str, names if isinstance(names, list | tuple) else [names]))
+    return [position(table, name, option) for name in column_names(names)]
 
 
 def _all_named(table: Table, name: str, option: str) -> list[int]:
@@ -115,7 +111,7 @@ def _criteria(table: Table, rating: Any) -> tuple[dict[int, float], dict[str, fl
     if isinstance(rating, Mapping):
         pairs = [(str(name), str(weight)) for name, weight in rating.items()]
     else:
-        pairs = [_name_and_weight(table, text) for text in _listed(rating)]
+        pairs = [_name_and_weight(table, text) for text in column_names(rating)]
     for name, weight in pairs:
         if not is_number(weight) or as_number(weight) <= 0:
             raise OptionError(

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -90,5 +90,4 @@ class Sample:
 
     @cached_property
     def _missing(self) -> set[str]:
-        given: Any = [] if self.options.missing is None else np.atleast_1d(np.array(self.options.missing, object))
-        return {word_of(str(value)) for value in given}
+        return set(map(word_of, self.options.missing_marks))

@@ -41,8 +41,7 @@ class RatingParser:
     @classmethod
     def of(cls, options: ReadingOptions, usual_decimal: str | None, *, is_whole: bool = False) -> "RatingParser":
         """Make a parser. Give `is_whole` if it will see every rating, and may so infer a scale from words."""
-        given = [] if options.missing is None else np.atleast_1d(np.array(options.missing, object)).tolist()
-        words = [str(value).strip().lower() for value in given]
+        words = [word.strip().lower() for word in options.missing_marks]
         numbers = [as_number(word) for word in words if is_number(word)]
         labels = {word_of(label): float(number) for label, number in (options.labels or {}).items()}
         require("labels", options.labels, not any(map(is_number, labels)), "for words, as a number stands for itself")

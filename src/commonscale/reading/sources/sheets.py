@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
 from commonscale.core.errors import DataError
@@ -63,7 +62,7 @@ def _faults_in_table(sheet: Sheet, headers: list[str], top: int, options: Readin
     """Give the faults that may hide a mark or an id, and count those in totals, such as the average of no marks."""
     if not sheet.faults:
         return [], 0
-    missing = {str(word).strip().lower() for word in np.atleast_1d(np.array(options.missing, object))}
+    missing = {word.strip().lower() for word in options.missing_marks}
     rating = [options.rating] if isinstance(options.rating, str) else list(options.rating or ())
     is_long = count_roles([header for header in headers if role_of(header) != "rating"]) == 2
     has_rating = bool(rating) or any(role_of(header) == "rating" for header in headers)
