@@ -11,7 +11,7 @@ from commonscale.core.errors import DataError, OptionError
 from commonscale.core.formatting import count, printable
 from commonscale.core.messages import Message, Option
 from commonscale.reading.options import ReadingOptions
-from commonscale.reading.sources.dispatch import open_table
+from commonscale.reading.sources.dispatch import is_url, label_of, open_table
 from commonscale.reading.sources.stacking import stacked
 from commonscale.reading.sources.table import Table
 
@@ -39,11 +39,13 @@ def open_files(files: Sequence[Any], options: ReadingOptions, resources: ExitSta
                 "{source} cannot be read together with the other files. Give each a row for each rating.",
                 source=table.name,
             )
-    is_named = FILE_COLUMN in (options.rater, options.by)
-    if not is_named or any(FILE_COLUMN in map(str.casefold, table.headers) for table in tables):
-        return stacked(tables), settled[0]
-    names = [Path(file).stem for file in files]
-    return stacked(tables, FILE_COLUMN, names if len(set(names)) == len(names) else list(map(str, files))), settled[0]
+    is_taken = any(FILE_COLUMN in map(str.casefold, table.headers) for table in tables)
+    label_header = FILE_COLUMN if FILE_COLUMN in (options.rater, options.by) and not is_taken else None
+    # An address may hold a password, which its label leaves out.
+    names = [label_of(file) if is_url(file) else Path(file).stem for file in files]
+    if len(set(names)) < len(names):
+        names = [table.name for table in tables]
+    return stacked(tables, names, label_header), settled[0]
 
 
 def require_named_items(files: Sequence[Any], *, is_named: bool) -> None:

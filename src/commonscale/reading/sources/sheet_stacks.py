@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from commonscale.core.messages import Message, Option
-from commonscale.reading.options import ReadingOptions
+from commonscale.reading.options import ReadingOptions, column_names
 from commonscale.reading.sources.stacking import stacked
 from commonscale.reading.sources.table import Table
 from commonscale.reading.vocabulary.headers import TOTAL_LABEL, role_of
@@ -23,7 +23,7 @@ _ROUNDING = 0.051  # of a mean that is stored to one decimal
 def names_sheet_column(tables: dict[str, Table], options: ReadingOptions) -> bool:
     """Say whether an option refers to the sheets' names, as in `rater="sheet"`."""
     given = (options.rater, options.item, options.by, options.keep)
-    names = [name for value in given for name in ([value] if isinstance(value, str) else value or ())]
+    names = [name for value in given for name in column_names(value)]
     is_taken = any(SHEET_COLUMN in map(str.casefold, table.headers) for table in tables.values())
     return SHEET_COLUMN in names and not is_taken
 
@@ -34,12 +34,12 @@ def stacked_sheets(tables: dict[str, Table], options: ReadingOptions) -> Table:
     listed = quoted_list(titles, most=MOST_CHOICES_SHOWN)
     note = Message("sheets_taken", "Read the sheets {sheets} as one table.", sheets=listed)
     if names_sheet_column(tables, options):
-        table = stacked(parts, SHEET_COLUMN, titles)
+        table = stacked(parts, titles, SHEET_COLUMN)
     elif _are_score_sheets(parts, options):
-        table = stacked(parts, "rater", titles)
+        table = stacked(parts, titles, "rater")
         note = Message("sheet_per_rater", "Each sheet was taken as one rater's: {sheets}.", sheets=listed)
     else:
-        table = stacked(parts)
+        table = stacked(parts, titles)
         if not _names_raters(table, options):
             option = Option("rater", SHEET_COLUMN)
             note = Message("sheets_taken", "{note} If each is one rater's, give {option}.", note=note, option=option)
@@ -82,7 +82,7 @@ def _marks(table: Table, options: ReadingOptions) -> dict[tuple[str, ...], float
 def _columns(table: Table, role: str, options: ReadingOptions) -> list[int]:
     if not (given := getattr(options, role)):
         return [at for at, header in enumerate(table.headers) if role_of(header) == role]
-    names = {str(name).casefold() for name in ([given] if isinstance(given, str) else given)}
+    names = {name.casefold() for name in column_names(given)}
     return [at for at, header in enumerate(table.headers) if header.casefold() in names]
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from commonscale.core.errors import DataError
 from commonscale.core.formatting import count, quoted
 from commonscale.core.messages import Message, Option, Quoted
-from commonscale.reading.options import ReadingOptions
+from commonscale.reading.options import ReadingOptions, column_names
 from commonscale.reading.sources.cell_faults import Fault
 from commonscale.reading.sources.heading import find_heading
 from commonscale.reading.sources.table import SAMPLE_ROWS, Table, Task, frame_reader
@@ -63,7 +63,7 @@ def _faults_in_table(sheet: Sheet, headers: list[str], top: int, options: Readin
     if not sheet.faults:
         return [], 0
     missing = {word.strip().lower() for word in options.missing_marks}
-    rating = [options.rating] if isinstance(options.rating, str) else list(options.rating or ())
+    rating = column_names(options.rating)
     is_long = count_roles([header for header in headers if role_of(header) != "rating"]) == 2
     has_rating = bool(rating) or any(role_of(header) == "rating" for header in headers)
     # In a long table without another column of marks, one such as `Overall` is the marks.
@@ -104,5 +104,5 @@ def _fault_error(fault: Fault, name: str, header: str) -> DataError:
         "{place}: {error} is an error, and not a number. Correct it, or if it means 'not rated' give {option}.",
         place=place,
         error=Quoted(fault.error),
-        option=Option("missing"),
+        option=Option("missing", fault.error),
     )

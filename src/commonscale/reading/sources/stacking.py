@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from commonscale.core.arrays import Ints
 from commonscale.core.errors import DataError
 from commonscale.core.formatting import count
 from commonscale.core.messages import Message
@@ -27,16 +28,26 @@ class _Stack(Table):
     """A table whose errors name the part that a row came from."""
 
     parts: Sequence[Table] = ()
+    part_names: Sequence[str] = ()
 
     def locate(self, number: Any, column: object = None) -> str:
         part, row = divmod(int(number), _ROWS_PER_TABLE)
         return self.parts[part].locate(row, column)
 
+    def row_ids(self, row_numbers: Ints) -> pl.Series:
+        parts, rows = divmod(row_numbers, _ROWS_PER_TABLE)
+        starts = pl.Series([f"{name}, {part.unit} " for name, part in zip(self.part_names, self.parts, strict=True)])
+        return starts.gather(parts) + pl.Series(rows).cast(pl.String)
 
-def stacked(tables: Sequence[Table], label_header: str | None = None, labels: Sequence[str] | None = None) -> Table:
+    @property
+    def row_naming(self) -> str:
+        return "named by where it stands"
+
+
+def stacked(tables: Sequence[Table], names: Sequence[str], label_header: str | None = None) -> Table:
     """Stack tables by their headers. A column that a table lacks is blank in its rows, and a note says so.
 
-    With `label_header`, a last column of that name holds each table's entry in `labels`, or else its name.
+    Each table has a short name of its own in `names`. With `label_header`, a last column holds these.
     """
     if len(tables) == 1 and label_header is None:
         return tables[0]
@@ -50,7 +61,6 @@ def stacked(tables: Sequence[Table], label_header: str | None = None, labels: Se
         )
     keys = list(dict.fromkeys(key for own in positions for key in own))
     holders = [[(table, own[key]) for table, own in zip(tables, positions, strict=True) if key in own] for key in keys]
-    names = [table.name for table in tables] if labels is None else labels
 
     def column(part: int, at: int, cells: dict[int, pl.Series], n_rows: int, blank: Any = pl.String) -> pl.Series:
         """Give a column of the stack for some rows of one part, whose own columns are in `cells`."""
@@ -119,6 +129,7 @@ def stacked(tables: Sequence[Table], label_header: str | None = None, labels: Se
         final_ids=final_ids,
         notes=tuple(dict.fromkeys(notes)),
         parts=tables,
+        part_names=names,
     )
 
 

@@ -73,6 +73,15 @@ class Table:
         """Name a row or a cell for an error, as in `r.csv, line 4, column 'score'`."""
         return f"{self.name}, {self.unit} {number}" + ("" if column is None else f", column {quoted(column)}")
 
+    def row_ids(self, row_numbers: Ints) -> pl.Series:
+        """Make ids for rows that no column names."""
+        return pl.Series(row_numbers - self.first_number)
+
+    @property
+    def row_naming(self) -> str:
+        """How a note describes the `row_ids`."""
+        return "numbered from 0"
+
 
 def row_numbers_at(row_numbers: RowNumbers, rows: Ints) -> Ints:
     """Give the numbers of the rows at some positions."""

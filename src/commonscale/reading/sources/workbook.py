@@ -12,7 +12,7 @@ import polars as pl
 
 from commonscale.core.errors import DataError
 from commonscale.core.messages import Message, Option, Quoted
-from commonscale.reading.options import ReadingOptions
+from commonscale.reading.options import ReadingOptions, column_names
 from commonscale.reading.sources.cell_faults import parser_faults, with_faults_marked, without_faults
 from commonscale.reading.sources.compression import MB, check_compression
 from commonscale.reading.sources.sheet_stacks import (
@@ -48,7 +48,7 @@ def open_workbook(path: Path, name: str, options: ReadingOptions) -> Table:
         book = fastexcel.read_excel(_contents(path, name))
         if options.sheet is None:
             return _unnamed_sheets([_load(book, title) for title in book.sheet_names], name, options)
-        titles: list[Any] = list(options.sheet) if isinstance(options.sheet, list | tuple) else [options.sheet]
+        titles = column_names(options.sheet)
         if unknown := [title for title in titles or [""] if title not in book.sheet_names]:
             raise DataError(
                 "no_such_sheet",
