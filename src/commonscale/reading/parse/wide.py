@@ -12,20 +12,22 @@ from commonscale.reading.sources.table import Chunk, Table, row_numbers_at
 from commonscale.reading.vocabulary.headers import IdRole, is_labelled_total
 
 
-def wide_entries(table: Table, layout: Layout, parser: RatingParser, chunk: Chunk) -> Entries:
-    """Give an entry for each cell that holds a rating, but for those in totals and in rows without an id."""
+def wide_entries(
+    table: Table, layout: Layout, parser: RatingParser, chunk: Chunk, *, keep_blanks: bool = False
+) -> Entries:
+    """Give an entry for each cell that holds a rating, but for those in totals and in rows without an id.
+
+    With `keep_blanks` a blank cell of a named row has one too, as it may withdraw a rating in an earlier row.
+    """
     assert layout.across
     ids, n_rows = id_columns(table, layout, chunk), len(chunk.row_numbers)
     grids = [_grid(table, parser, chunk, layout, criterion) for criterion in range(len(layout.weights) or 1)]
     cube, labels = _aligned(grids, layout)
     grid = cube[0] if len(cube) == 1 else np.fmax.reduce(cube)
-    is_kept, total_labels = ~np.isnan(grid), []
-    unrated_ids = _unrated_ids(layout, ids, labels, is_kept)
-    if table.has_header and not layout.rater_columns:
-        for names, cells, kept in ((ids.get(layout.along), grid, is_kept), (labels, grid.T, is_kept.T)):
-            if names is not None and len(totals := total_rows(names, cells)):
-                kept[totals] = False
-                total_labels += names.gather(totals).to_list()
+    is_rated = ~np.isnan(grid)
+    unrated_ids = _unrated_ids(layout, ids, labels, is_rated)
+    is_total, total_labels = _totals(table, layout, ids, labels, grid)
+    is_kept = is_rated & ~is_total
     has_ids = np.ones(n_rows, bool)
     for names in ids.values():
         has_ids &= names.is_not_null().to_numpy()
@@ -34,14 +36,16 @@ def wide_entries(table: Table, layout: Layout, parser: RatingParser, chunk: Chun
         blank_id=int(is_kept[~has_ids].any(axis=1).sum()),
         wide_rows=n_rows,
     )
+    if keep_blanks and layout.along in ids:
+        is_kept = ~is_total
     is_kept[~has_ids] = False
     raters = _raters_beside(layout, chunk)
     if raters is not None:
         is_named = raters.is_not_null().to_numpy().reshape(-1, n_rows).T
-        counts.blank_id += int((is_kept & ~is_named).any(axis=1).sum())
+        counts.blank_id += int((is_kept & is_rated & ~is_named).any(axis=1).sum())
         is_kept &= is_named
     if len(cube) > 1:
-        counts.partly_rated = int((is_kept & np.isnan(cube).any(axis=0)).any(axis=1).sum())
+        counts.partly_rated = int((is_kept & is_rated & np.isnan(cube).any(axis=0)).any(axis=1).sum())
 
     per_row, is_column_used = is_kept.sum(axis=1), is_kept.any(axis=0)
     rows = np.flatnonzero(per_row)
@@ -58,6 +62,19 @@ def wide_entries(table: Table, layout: Layout, parser: RatingParser, chunk: Chun
         ids["rater"] = raters.gather(slot * n_rows + row)
     ratings = [criterion[is_kept] for criterion in cube]
     return Entries(ids, ratings, np.repeat(row_numbers, per_row[rows]), counts, total_labels, positions, unrated_ids)
+
+
+def _totals(
+    table: Table, layout: Layout, ids: dict[IdRole, pl.Series], labels: pl.Series, grid: Floats
+) -> tuple[Mask, list[object]]:
+    """Find the cells in rows and columns of totals, and give the labels of those."""
+    is_total, found = np.zeros(grid.shape, bool), []
+    if table.has_header and not layout.rater_columns:
+        for names, cells, mask in ((ids.get(layout.along), grid, is_total), (labels, grid.T, is_total.T)):
+            if names is not None and len(totals := total_rows(names, cells)):
+                mask[totals] = True
+                found += names.gather(totals).to_list()
+    return is_total, found
 
 
 def _unrated_ids(

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import zip_longest
 from statistics import median_low
 from unicodedata import normalize
@@ -31,6 +32,8 @@ class Heading:
     body: list[list[str]]
     """The first rows of data."""
     notes: tuple[Message, ...]
+    codes: tuple[str, ...] = ()
+    """The columns' second names, where a survey's export has a row of codes such as `Q1_1` above the questions."""
 
     @property
     def labels(self) -> range | None:
@@ -39,7 +42,12 @@ class Heading:
 
     def peek(self, at: int) -> pl.Series:
         """Give the first cells of the column at a position."""
-        return pl.Series([row[at] or None if at < len(row) else None for row in self.body], dtype=pl.String)
+        cells = self._columns[at] if at < len(self._columns) else [None] * len(self.body)
+        return pl.Series(cells, dtype=pl.String)
+
+    @cached_property
+    def _columns(self) -> list[tuple[str | None, ...]]:
+        return list(zip_longest(*([cell or None for cell in row] for row in self.body)))
 
 
 def find_heading(rows: list[list[str]], name: str, options: ReadingOptions) -> Heading:
@@ -88,7 +96,8 @@ def find_heading(rows: list[list[str]], name: str, options: ReadingOptions) -> H
         span, headers = stacked
         body = [row for row in rows[span.stop :] if any(row)]
         note = Message("header_rows", "The header takes up {rows}.", rows=count(len(span), "row"))
-        return Heading([normalize("NFC", cell) for cell in headers], True, span.stop, body, (*notes, note))
+        codes = tuple(rows[top]) if headers == rows[top + 1] else ()
+        return Heading([normalize("NFC", cell) for cell in headers], True, span.stop, body, (*notes, note), codes)
     body = [row for row in rows[top + 1 :] if any(row)]
     if _is_header(rows[top], body, name, options) if options.header is None else options.header:
         return Heading([normalize("NFC", cell) for cell in rows[top]], True, top + 1, body, notes)

@@ -14,6 +14,7 @@ IdRole = Literal["rater", "item", "group"]
 
 _LONGEST_LABEL = 40
 _MOST_HEADERS_SEARCHED = 50
+_HEADERS_REMEMBERED = 1 << 15
 
 _USUAL = {
     "rater": "rater user judge reviewer annotator voter customer member critic grader evaluator assessor listener "
@@ -30,6 +31,9 @@ _POSSIBLE = {
     "item": "title name model system sample student performance clip image answer response object",
     "rating": "value overall result",
 }
+_USUAL_ROLES, _POSSIBLE_ROLES = (
+    {word: role for role, words in names.items() for word in words.split()} for names in (_USUAL, _POSSIBLE)
+)
 _METADATA = (
     "timestamp time date datetime created updated createdat updatedat comment note review text email year id index"
 )
@@ -74,7 +78,7 @@ STATISTIC_LABEL = (
 )
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=_HEADERS_REMEMBERED)
 def stem(header: str) -> str:
     """Reduce a header to its word: `movieId` and `Movie name` are both `movie`."""
     header = re.sub(_SCALE_SUFFIX, "", header.casefold())
@@ -87,9 +91,9 @@ def role_of(header: str, *, possible: bool = False) -> str | None:
     word = stem(header)
     if word in ("your", "whatisyour") and not possible:  # the stem of `Your name`
         return "rater"
-    for role, words in (_POSSIBLE if possible else _USUAL).items():
-        if {word, word.removesuffix("s")} & set(words.split()):
-            return role
+    roles = _POSSIBLE_ROLES if possible else _USUAL_ROLES
+    if role := roles.get(word) or roles.get(word.removesuffix("s")):
+        return role
     # As in `Book-Rating` and `review_score`.
     is_rating = possible and re.search(r"(rating|score|stars)$", word) and not re.match(TOTAL_LABEL, header)
     return "rating" if is_rating else None
@@ -135,6 +139,7 @@ def is_form(headers: list[str]) -> bool:
     return any(stem(header) in _FORM_TIMES for header in headers[:2])
 
 
+@lru_cache(maxsize=_HEADERS_REMEMBERED)
 def split_header(header: str) -> tuple[str, str] | None:
     """Give the two parts of a header such as `Team A [Impact]`, `Rate these - Team A` or `Cake 1: Rating`."""
     for pattern in (
@@ -149,6 +154,7 @@ def split_header(header: str) -> tuple[str, str] | None:
     return None
 
 
+@lru_cache(maxsize=_HEADERS_REMEMBERED)
 def is_metadata(header: str) -> bool:
     """Say whether a header, such as `timestamp`, plainly names neither ids nor ratings."""
     return is_row_number(header) or stem(header).removesuffix("s") in _METADATA.split()
