@@ -225,7 +225,7 @@ def _what_was_taken(
     naming = (
         joined("row_ids", ["named in", quoted_list(table.headers[at] for at in row_ids)])
         if row_ids
-        else "numbered from 0"
+        else table.row_naming
     )
     yield Message(
         "wide_layout",

@@ -51,7 +51,7 @@ def wide_entries(
     rows = np.flatnonzero(per_row)
     row_numbers = row_numbers_at(chunk.row_numbers, rows)
     ids = {role: names.gather(rows) for role, names in ids.items()}
-    ids.setdefault(layout.along, pl.Series(row_numbers - table.first_number))
+    ids.setdefault(layout.along, table.row_ids(row_numbers))
     positions = dict.fromkeys(ids, np.repeat(np.arange(len(rows), dtype=np.uint32), per_row[rows]))
     if raters is None:
         ids[layout.across] = labels.gather(np.flatnonzero(is_column_used))
