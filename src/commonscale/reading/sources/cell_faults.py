@@ -16,8 +16,10 @@ _REFERENCE = re.compile(rb"""\sr=["'](\w+)["']""")
 _TYPE = re.compile(rb"""\st=["'](\w+)["']""")
 _FORMULA = re.compile(rb"<(?:\w+:)?f[\s/>]")
 _VALUE = re.compile(rb"<(?:\w+:)?v(?:\s[^<>]*)?>([^<]+)<")
-_NONZERO_RESULT = re.compile(rb"</(?:\w+:)?f><(?:\w+:)?v>(?!0<)")
-_NO_RESULT = re.compile(rb"</f>(?!<v>[^<])|<f\s[^<>]*/>(?!<v>[^<])|:f>")
+_ZERO_RESULT = re.compile(rb"f><(?:\w+:)?v>0<")
+_NONZERO_RESULT = re.compile(rb"f><(?:\w+:)?v>(?!0<)")
+# An error, a formula that no value follows, or a formula with a prefix. Polars finds these far faster than `re`.
+_SIGN_OF_FAULT = r"""t=["']e["']|(?:</f>|<f\s[^<>]*/>)(?:[^<]|<[^v]|<v[^>]|<v><)|:f>\s*</?\w+:[vc][\s/>]"""
 _ODS_CELL = re.compile(
     rb"<table:table-cell(?P<attributes>\s[^<>]*)(?:/>|(?<!/)>(?P<body>.*?)</table:table-cell>)", re.S
 )
@@ -38,30 +40,27 @@ class Fault(NamedTuple):
     """Such as `#DIV/0!`. It is empty for a formula without a value."""
 
 
-def with_faults_marked(archive: zipfile.ZipFile) -> bytes | None:
-    """Give a copy of an `.xlsx` or `.ods` file in which the faults are marked, or None if it has none."""
-    names, changed = archive.namelist(), {}
-    asks_to_calculate = "xl/workbook.xml" in names and b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
-    for name in names:
-        if name == "content.xml" or (name.startswith("xl/worksheets/") and name.endswith(".xml")):
-            xml = archive.read(name)
-            marked = _marked_ods(xml) if name == "content.xml" else _marked_xlsx(xml, asks_to_calculate)
-            if marked != xml:
-                changed[name] = marked
-    if not changed:
+def with_faults_marked(parts: dict[str, bytes]) -> bytes | None:
+    """Make an `.xlsx` or `.ods` file of its parts, with the faults marked. Give None if it has no faults."""
+    asks_to_calculate = b'fullCalcOnLoad="1"' in parts.get("xl/workbook.xml", b"")
+    marked = dict(parts)
+    for name, xml in parts.items():
+        if name == "content.xml":
+            marked[name] = _marked_ods(xml)
+        elif name.startswith("xl/worksheets/") and name.endswith(".xml"):
+            marked[name] = _marked_xlsx(xml, asks_to_calculate)
+    if marked == parts:
         return None
     with zipfile.ZipFile(copy := io.BytesIO(), "w") as written:
-        for name in dict.fromkeys(names):
-            written.writestr(name, changed.get(name) or archive.read(name))
+        for name, xml in marked.items():
+            written.writestr(name, xml)
     return copy.getvalue()
 
 
 def _marked_xlsx(xml: bytes, asks_to_calculate: bool) -> bytes:
-    if not any(sign in xml for sign in (b"</f>", b":f>", b't="e"', b"t='e'")):
-        return xml
     # A program that cannot calculate stores 0 for every formula, and asks for them to be calculated on loading.
-    zeros_stand_in = asks_to_calculate and not _NONZERO_RESULT.search(xml)
-    if not (zeros_stand_in or b't="e"' in xml or b"t='e'" in xml or _NO_RESULT.search(xml)):
+    zeros_stand_in = asks_to_calculate and bool(_ZERO_RESULT.search(xml)) and not _NONZERO_RESULT.search(xml)
+    if not zeros_stand_in and not pl.Series([xml.decode(errors="replace")]).str.contains(_SIGN_OF_FAULT)[0]:
         return xml  # the usual case, which is spared a look at each cell
 
     def marked(cell: re.Match[bytes]) -> bytes:

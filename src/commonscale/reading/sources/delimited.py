@@ -14,9 +14,9 @@ import polars as pl
 from commonscale.core.arrays import Ints
 from commonscale.core.errors import DataError
 from commonscale.core.messages import Quoted
-from commonscale.reading.options import ReadingOptions
+from commonscale.reading.options import Labels, ReadingOptions
 from commonscale.reading.sources.heading import find_heading
-from commonscale.reading.sources.quotes import check_no_rows_swallowed, with_literal_quotes
+from commonscale.reading.sources.quotes import Marks, check_no_rows_swallowed, with_literal_quotes
 from commonscale.reading.sources.streams import (
     BLOCK_BYTES,
     BYTE_ORDER_MARK,
@@ -61,7 +61,7 @@ def open_delimited(stream: Stream, options: ReadingOptions, *, may_be_one_column
         ) from error
     heading = find_heading(list(rows), stream.name, options)
     skipped = ends[heading.first_row - 1] if heading.first_row else 0
-    parser = _BlockParser(stream.name, separator, len(heading.headers))
+    parser = _BlockParser(stream.name, separator, len(heading.headers), options.labels)
 
     def read(wanted: Sequence[int], numeric: Collection[int]) -> Iterator[Task]:
         line = skipped + 1
@@ -133,6 +133,7 @@ class _BlockParser:
     name: str
     separator: str
     width: int
+    labels: Labels | None
 
     @cached_property
     def header(self) -> bytes:
@@ -149,7 +150,9 @@ class _BlockParser:
         chunk = self._parse(block, lines, row_numbers, wanted, numeric)
         if len(chunk.row_numbers) < len(lines):
             body, starts = block[len(self.header) :], np.asarray(chunk.row_numbers)
-            check_no_rows_swallowed(self.name, body, lines, starts, self.separator, self.width, numeric)
+            are_numbers = numeric and all(chunk.columns[wanted.index(at)].dtype.is_numeric() for at in numeric)
+            marks = Marks(numeric, may_be_words=bool(self.labels) or not are_numbers, labels=self.labels)
+            check_no_rows_swallowed(self.name, body, lines, starts, self.separator, self.width, marks)
         return chunk
 
     def _parse(

@@ -25,8 +25,11 @@ SOURCE_OPTIONS = set.union(*_OPTIONS_OF.values())
 _NOT_READ = {
     (".pkl", ".pickle"): "Pickles are never loaded, as they can run code. Save the table as Parquet or CSV.",
     (".xlsb", ".numbers"): "Save it as .xlsx or CSV first.",
+    (".feather", ".arrow", ".sav", ".dta", ".rds", ".rdata"): "Save it as Parquet or CSV first.",
     (".zip", ".bz2", ".xz", ".zst", ".7z"): "Unpack it first. Only gzip is read as it is.",
 }
+# Many sites export a web page under the name `.xls`.
+_MARKUP = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype|\?xml|html|table)[\s>]", re.I)
 
 
 def is_url(source: Any) -> bool:
@@ -64,9 +67,7 @@ def open_table(source: Any, options: ReadingOptions, resources: ExitStack) -> tu
         return database.open_database(url, options, resources), options
     for suffixes, advice in _NOT_READ.items():
         if suffix in suffixes:
-            raise DataError(
-                "unsupported_format", "Cannot read {source}. {advice}", source=printable(path), advice=advice
-            )
+            raise _unsupported(printable(path), advice)
     if os.path.isdir(path):
         refuse_options_of_others("Parquet")
         return parquet.open_parquet(path), options
@@ -84,12 +85,20 @@ def open_table(source: Any, options: ReadingOptions, resources: ExitStack) -> tu
         ):
             options = replace(options, item_ids=index)
         return matrices.open_matrix(matrices.load(path), stream.name, options)
-    if stream.start.startswith(workbook.MAGICS) or suffix in workbook.SUFFIXES:
+    if stream.start.startswith(workbook.MAGICS):
         refuse_options_of_others("a workbook")
         return workbook.open_workbook(stream.as_file(), stream.name, options), options
+    if _MARKUP.match(stream.start):
+        raise _unsupported(
+            stream.name, "It is a web page or XML. Open it in a spreadsheet, and save it as .xlsx or CSV."
+        )
     is_named_json = any(ending.lower() in (".json", ".jsonl", ".ndjson") for ending in path.suffixes[-2:])
     if is_named_json or records.looks_like_json(stream.start):
         refuse_options_of_others("a JSON file")
         return records.open_json(stream, options), options
     refuse_options_of_others("a CSV file")
     return delimited.open_delimited(stream, options), options
+
+
+def _unsupported(name: str, advice: str) -> DataError:
+    return DataError("unsupported_format", "Cannot read {source}. {advice}", source=name, advice=advice)

@@ -6,7 +6,6 @@ from functools import partial
 from numbers import Real
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from commonscale.core.errors import OptionError
@@ -66,7 +65,7 @@ def _decoded(source: Any) -> Any:
 
 def _column(values: Any) -> Any:
     """Make a column of Python values. Numbers of several types become floats, and other mixtures and objects text."""
-    if not isinstance(values, list | tuple) and not (isinstance(values, np.ndarray) and values.dtype == object):
+    if not isinstance(values, list | tuple) and str(getattr(values, "dtype", "")) != "object":
         return values
     values = list(values)
     with suppress(TypeError, OverflowError):

@@ -1,7 +1,6 @@
 """Parquet files, and folders of them."""
 
 import json
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -19,6 +18,9 @@ from commonscale.reading.wording import quoted_list
 
 MAGIC = b"PAR1"
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_PATH = "__commonscale_path__"
+
+_Keys = dict[str, str | None]
 
 
 def open_parquet(path: Path) -> Table:
@@ -27,17 +29,33 @@ def open_parquet(path: Path) -> Table:
     with polars_errors(name):
         files, notes = _files_in(path) if path.is_dir() else ([path], ())
         schema = pl.scan_parquet(files[0], glob=False, hive_partitioning=False).collect_schema()
+        index = _stored_index(files[0], schema.names())
+        keys = {file: _partition_keys(file.parts[len(path.parts) : -1]) for file in files}
+        if not index.ranges:
+            return open_lazy(with_index_first(_scan(keys, schema), index), name, notes)
         # A range of ids is stored as its two ends, which are each file's own.
-        has_ranges = bool(_stored_index(files[0], schema.names()).ranges)
-        scans: list[pl.LazyFrame] = []
-        for _, group in groupby(files, lambda file: file if has_ranges else file.parent):
-            alike = list(group)
-            scan = pl.scan_parquet(alike, glob=False, hive_partitioning=False, schema=schema)
-            if has_ranges or not scans:
-                index = _stored_index(alike[0], schema.names())
-            # Polars' own partitioning would also take keys from the folders above this one.
-            scans.append(with_index_first(scan, index).with_columns(_partition_keys(alike[0].relative_to(path))))
+        scans = [
+            with_index_first(_scan({file: keys[file]}, schema), _stored_index(file, schema.names())) for file in files
+        ]
         return open_lazy(pl.concat(scans), name, notes)
+
+
+def _scan(keys: dict[Path, _Keys], schema: pl.Schema) -> pl.LazyFrame:
+    """Scan files in one go, and add the keys of each as columns.
+
+    Polars' own partitioning would also take keys from the folders above the one that was given.
+    """
+    names = dict.fromkeys(name for own in keys.values() for name in own)
+    by_path = {file.absolute().as_posix(): own for file, own in keys.items()}
+    scan = pl.scan_parquet(
+        list(by_path), glob=False, hive_partitioning=False, schema=schema, include_file_paths=_PATH if names else None
+    )
+    return scan.with_columns(
+        pl.col(_PATH)
+        .replace_strict({path: own.get(name) for path, own in by_path.items()}, return_dtype=pl.String)
+        .alias(name)
+        for name in names
+    ).drop([_PATH] if names else [])
 
 
 def _stored_index(file: Path, columns: list[str]) -> StoredIndex:
@@ -46,18 +64,15 @@ def _stored_index(file: Path, columns: list[str]) -> StoredIndex:
     return StoredIndex.of(metadata, columns, n_rows)
 
 
-def _partition_keys(file: Path) -> list[pl.Expr]:
-    pairs = (part.split("=", 1) for part in file.parts[:-1] if "=" in part)
-    return [
-        pl.lit(None if value == _NULL_PARTITION else unquote(value), pl.String).alias(unquote(key))
-        for key, value in pairs
-    ]
+def _partition_keys(folders: tuple[str, ...]) -> _Keys:
+    pairs = (folder.split("=", 1) for folder in folders if "=" in folder)
+    return {unquote(key): None if value == _NULL_PARTITION else unquote(value) for key, value in pairs}
 
 
 def _files_in(folder: Path) -> tuple[list[Path], tuple[Message, ...]]:
     """Give a folder's Parquet files, whatever they are called, and a note on any other files that could hold data."""
-    everything = sorted(folder.rglob("*"))
-    visible = [file for file in everything if not any(map(_is_hidden, file.relative_to(folder).parts))]
+    everything = sorted(folder.rglob("*"), key=lambda path: path.parts)
+    visible = [file for file in everything if not any(map(_is_hidden, file.parts[len(folder.parts) :]))]
     is_data = {file: _is_parquet(file) for file in visible if file.is_file()}
     files = current_files(folder, everything, [file for file in is_data if is_data[file]])
     if not files:

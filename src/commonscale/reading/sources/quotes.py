@@ -2,17 +2,40 @@
 
 import re
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from commonscale.core.arrays import Ints
 from commonscale.core.errors import DataError
-from commonscale.reading.vocabulary.cells import is_blank
+from commonscale.reading.options import Labels
+from commonscale.reading.vocabulary.cells import is_blank, mark_of
 
 _OPEN_TAB_CELL = re.compile(rb'(?<![^\t\n]) *"(?:[^"\t\r\n]|"")*+(?![^\t\r\n])')
 _STARTS_AS_NUMBER = re.compile(r'[\s"]*[-+]?\d')
 _MOST_CELLS_COUNTED = 50  # a pattern's size grows with its count of repeats
+
+
+class Marks(NamedTuple):
+    """Where a row has its marks, and how to know one."""
+
+    columns: Collection[int]
+    """Empty where they are not known."""
+    may_be_words: bool
+    labels: Labels | None
+
+    def are_in(self, cells: Sequence[str]) -> bool:
+        """Say whether a line has marks or blanks in their columns. Where those are not known, any mark will do."""
+        if not self.columns:
+            return any(map(self._is_mark, cells))
+        filled = [cells[at] for at in self.columns if at < len(cells) and not is_blank(cells[at])]
+        return bool(filled) and all(map(self._is_mark, filled))
+
+    def _is_mark(self, cell: str) -> bool:
+        if _STARTS_AS_NUMBER.match(cell):
+            return True
+        return self.may_be_words and mark_of(cell.replace('"', ""), self.labels) is not None
 
 
 def with_literal_quotes(block: bytes, width: int) -> bytes:
@@ -36,26 +59,30 @@ def with_literal_quotes(block: bytes, width: int) -> bytes:
 
 
 def check_no_rows_swallowed(
-    name: str, body: bytes, lines: range, row_starts: Ints, separator: str, width: int, marks: Collection[int]
+    name: str, body: bytes, lines: range, row_starts: Ints, separator: str, width: int, marks: Marks
 ) -> None:
-    """Refuse a row that runs over several lines, if each line by itself looks like a row with marks at `marks`."""
-    ends = np.append(row_starts[1:], lines.stop)
-    # Only rows with a later line that has a number where a mark would be are looked at one by one.
-    sign, before = rf"\x{ord(separator):02x}", min(min(marks, default=0), _MOST_CELLS_COUNTED)
+    """Refuse a row that runs over several lines, if each line by itself looks like a row with marks."""
+    ends, last_mark = np.append(row_starts[1:], lines.stop), max(marks.columns, default=width - 1)
+    # Only rows with a later line that has a number where a mark would be, or enough cells for a word, are looked at.
+    sign, mark = rf"\x{ord(separator):02x}", "" if marks.may_be_words else _STARTS_AS_NUMBER.pattern
+    before = min(last_mark if marks.may_be_words else min(marks.columns), _MOST_CELLS_COUNTED)
     texts = pl.Series([body.decode(errors="replace")]).str.split("\n")[0][: len(lines)]
     later = np.ones(len(lines), bool)
     later[row_starts - lines.start] = False
-    has_number = texts.filter(later).str.contains(f"^(?:[^{sign}]*{sign}){{{before},}}{_STARTS_AS_NUMBER.pattern}")
-    long_rows = np.unique(np.searchsorted(row_starts, lines.start + np.flatnonzero(later)[has_number.to_numpy()]) - 1)
+    has_mark = texts.filter(later).str.contains(f"^(?:[^{sign}]*{sign}){{{before},}}{mark}")
+    long_rows = np.unique(np.searchsorted(row_starts, lines.start + np.flatnonzero(later)[has_mark.to_numpy()]) - 1)
+    # A word that only the swallowed rows hold has no label, but they start with an id that other rows start with.
+    has_unknown_words = marks.may_be_words and len(long_rows) > 0
+    ids = set(texts.filter(~later).str.split(separator).list.first().unique()) - {""} if has_unknown_words else set()
 
     def is_row(line: str) -> bool:
         cells = line.split(separator)
-        return max(marks, default=width - 1) < len(cells) <= width and _holds_marks(cells, marks)
+        return last_mark < len(cells) <= width and (cells[0] in ids or marks.are_in(cells))
 
     for start, end in zip(row_starts[long_rows].tolist(), ends[long_rows].tolist(), strict=True):
         first, *rest = texts[start - lines.start : end - lines.start]
         rest = [line for line in rest if line.strip()]
-        if 2 * sum(map(is_row, rest)) > len(rest) and _holds_marks(first.split(separator), marks):
+        if 2 * sum(map(is_row, rest)) > len(rest) and marks.are_in(first.split(separator)):
             raise DataError(
                 "swallowed_rows",
                 "{source}, line {line}: a quote opens and is not closed until line {last}, so that lines which look "
@@ -64,11 +91,3 @@ def check_no_rows_swallowed(
                 line=start,
                 last=end - 1,
             )
-
-
-def _holds_marks(cells: Sequence[str], marks: Collection[int]) -> bool:
-    """Say whether the cells at `marks` are numbers or blanks. Where those are not known, any number will do."""
-    if not marks:
-        return any(map(_STARTS_AS_NUMBER.match, cells))
-    filled = [cells[at] for at in marks if at < len(cells) and not is_blank(cells[at])]
-    return bool(filled) and all(map(_STARTS_AS_NUMBER.match, filled))

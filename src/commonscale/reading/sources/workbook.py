@@ -1,9 +1,7 @@
 """Workbooks of Excel and LibreOffice."""
 
-import re
 import zipfile
 import zlib
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +12,6 @@ from commonscale.core.errors import DataError
 from commonscale.core.messages import Message, Option, Quoted
 from commonscale.reading.options import ReadingOptions, column_names
 from commonscale.reading.sources.cell_faults import parser_faults, with_faults_marked, without_faults
-from commonscale.reading.sources.compression import MB, check_compression
 from commonscale.reading.sources.sheet_stacks import (
     SHEET_COLUMN,
     are_plainly_raters,
@@ -22,23 +19,13 @@ from commonscale.reading.sources.sheet_stacks import (
     stacked_sheets,
 )
 from commonscale.reading.sources.sheets import Sheet, sheet_table
-from commonscale.reading.sources.streams import BLOCK_BYTES
 from commonscale.reading.sources.table import SAMPLE_ROWS, Table
+from commonscale.reading.sources.workbook_limits import check_unpacked_size, unpacked_within_limits
 from commonscale.reading.vocabulary.cells import mark_of
 from commonscale.reading.wording import MOST_CHOICES_SHOWN, quoted_list
 
-SUFFIXES = (".xlsx", ".xlsm", ".ods")  # not `.xls`, which many programs give to tab-separated text
 _XLS_MAGIC = b"\xd0\xcf\x11\xe0"
 MAGICS = (b"PK\x03\x04", _XLS_MAGIC)
-LARGEST_UNPACKED = 400 * MB
-MOST_CELLS = 20_000_000  # in the rectangle from A1, all of which the parser keeps in memory
-
-_CELL = re.compile(rb""" r=["']([A-Z]+)(\d+)""")
-# A quick test: a sheet without a cell past column S, or a row number of eight digits, is within the limit.
-_FAR_CELL = re.compile(rb""" r=["'](?:[A-Z][A-Z]|[T-Z]\d|[A-S]\d{8})""")
-_OVERLAP_BYTES = 32  # longer than a cell's reference, so that none is lost between two blocks
-_ODS_TAG = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)(\s[^<>]*)?>")
-_ODS_REPEATS = re.compile(rb"""-repeated=["'](\d{1,18})""")
 
 
 def open_workbook(path: Path, name: str, options: ReadingOptions) -> Table:
@@ -71,11 +58,10 @@ def _contents(path: Path, name: str) -> bytes:
     """Give the bytes for the parser, which tells the format from them."""
     with path.open("rb") as file:
         if file.read(len(_XLS_MAGIC)) == _XLS_MAGIC:  # it is not packed, and a sheet has at most 17 million cells
-            _check_unpacked(path.stat().st_size, name)
+            check_unpacked_size(path.stat().st_size, name)
             return path.read_bytes()
     with zipfile.ZipFile(path) as archive:
-        _check_size(archive, name)
-        return with_faults_marked(archive) or path.read_bytes()
+        return with_faults_marked(unpacked_within_limits(archive, name)) or path.read_bytes()
 
 
 def _unnamed_sheets(sheets: list[Sheet], name: str, options: ReadingOptions) -> Table:
@@ -128,67 +114,3 @@ def _load(book: Any, title: str) -> Sheet:
     rows, errors = sheet.to_arrow_with_errors()
     cells, faults = without_faults(pl.DataFrame(rows))
     return Sheet(title, sheet.visible == "visible", cells, sorted(faults + parser_faults(errors)))
-
-
-def _check_unpacked(size: int, name: str) -> None:
-    if size > LARGEST_UNPACKED:
-        raise DataError(
-            "workbook_too_large",
-            "{source} unpacks to over {limit} MB, which is the limit. Save it as CSV.",
-            source=name,
-            limit=LARGEST_UNPACKED // MB,
-        )
-
-
-def _check_size(archive: zipfile.ZipFile, name: str) -> None:
-    """Refuse a workbook that would take too much memory, before the parser sees it."""
-    _check_unpacked(sum(member.file_size for member in archive.infolist()), name)
-    check_compression(archive, name)
-    for member in archive.infolist():
-        # Reading each member also proves its stated size.
-        has_far_cells = any(_FAR_CELL.search(block) for block in _blocks(archive, member))
-        if (has_far_cells and _cells_spanned(archive, member) > MOST_CELLS) or (
-            member.filename == "content.xml" and _ods_cells_spanned(archive.read(member)) > MOST_CELLS
-        ):
-            raise DataError(
-                "sheet_too_large",
-                "{source} has a sheet that spans over {limit:,} cells, which is the limit. "
-                "Delete the far rows and columns, or save the ratings as CSV.",
-                source=name,
-                limit=MOST_CELLS,
-            )
-
-
-def _ods_cells_spanned(xml: bytes) -> int:
-    """Count the cells from A1 to the last value, over all sheets, as the parser loads all and expands their repeats."""
-    total = row = column = last_row = last_column = 0
-    for tag in _ODS_TAG.finditer(xml):
-        attributes = tag[2] or b""
-        repeats = int(found[1]) if (found := _ODS_REPEATS.search(attributes)) else 1
-        if tag[1] == b"table":
-            total, row, last_row, last_column = total + last_row * last_column, 0, 0, 0
-        elif tag[1] == b"table-row":
-            row, column = row + repeats, 0
-        else:
-            column += repeats
-            if b"value" in attributes or b"formula" in attributes:
-                last_row, last_column = row, max(last_column, column)
-    return total + last_row * last_column
-
-
-def _blocks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
-    with archive.open(member) as file:
-        tail = b""
-        while block := file.read(BLOCK_BYTES):
-            yield tail + block
-            tail = block[-_OVERLAP_BYTES:]
-
-
-def _cells_spanned(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> int:
-    """Count the cells in the rectangle from A1 to a sheet's last row and column."""
-    rows = columns = 0
-    for block in _blocks(archive, member):
-        for letters, row in _CELL.findall(block):
-            rows = max(rows, int(row[:12]))
-            columns = max(columns, sum((letter - 64) * 26**place for place, letter in enumerate(letters[:6][::-1])))
-    return rows * columns
