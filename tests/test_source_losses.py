@@ -293,3 +293,74 @@ def test_sparse_columns_and_a_series():
     assert means(wide.astype(pd.SparseDtype(float))) == means(wide.stack()) == {"A": 1, "B": 4.5}
     assert "missing=0" in notes(wide.fillna(0).astype(pd.SparseDtype(float, 0)), scale=(0, 5))
     assert scores(wide.stack().rename_axis([None, None]), "n", rater="level_0", item="level_1") == {"A": 1, "B": 2}
+
+
+@pytest.mark.parametrize(
+    ("marks", "options"),
+    [
+        (["Agree", "Disagree", "Neutral", "Agree"], {}),
+        (["Yes", "No", "No", "Yes"], {"labels": {"Yes": 1, "No": 0}}),
+        (["Yes", "Maybe", "Maybe", "No"], {"labels": {"Yes": 1, "No": 0}}),
+    ],
+)
+def test_swallowed_rows_may_have_words_for_marks(file, marks, options):
+    text = 'judge,team,score,comment\na,X,{},"great\na,Y,{},ok\nb,Y,{},meh"\nb,X,{},\n'.format(*marks)
+    with pytest.raises(DataError, match="line 2: a quote opens and is not closed until line 4"):
+        commonscale.score(file(text), **options)
+
+
+def test_a_comment_of_several_lines_beside_marks_in_words(file):
+    text = 'judge,team,score,comment\na,X,Agree,"Good,\nbut slow, long, and dull"\nb,X,Neutral,\n'
+    assert means(file(text)) == {"X": 3.5}
+
+
+RECORDS = [{"judge": "a", "team": "X", "score": 9}, {"judge": "b", "team": "X", "score": 6}]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps({"ratings": RECORDS}),
+        json.dumps({"count": 2, "data": RECORDS}, indent=2),
+        "\n".join(json.dumps(record, indent=2) for record in RECORDS),
+    ],
+)
+def test_json_objects_may_be_wrapped_or_indented(file, text):
+    assert means(file(text, "r.json")) == {"X": 7.5}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("r.json", pd.DataFrame(RECORDS).to_json(), "orient='records'"),
+        ("r.json", json.dumps({"first": RECORDS, "second": RECORDS}), "others nested in it"),
+        ("r.xls", pd.DataFrame(RECORDS).to_html(), "a web page"),
+        ("r.xlsx", "", "it is empty"),
+        ("r.feather", "ARROW1\0\0", "Parquet or CSV"),
+    ],
+)
+def test_a_refusal_names_what_the_file_is(file, name, text, cause):
+    with pytest.raises(DataError, match=cause):
+        commonscale.score(file(text, name))
+
+
+def test_a_cell_that_is_merged_down_counts_in_each_row(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "r.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.merge_range("B1:D2", "Spring panel")
+        sheet.write_row("B3", ["judge", "team", "score"])
+        sheet.merge_range("B4:B5", "Ann")
+        sheet.merge_range("B6:B7", "Bo")
+        sheet.write_column("C4", "XYXYY")
+        sheet.write_column("D4", [9, 5, 8, 4, 1])  # the last has no judge
+    assert means(tmp_path / "r.xlsx") == {"X": 8.5, "Y": 4.5}
+
+
+def test_unnamed_raters_of_several_files_are_named_by_file_and_line(file):
+    files = [file("A,B\n4,2\n5,3\n", "may.csv"), file("A,B\n3,1\n", "june.csv")]
+    raters = commonscale.score(files, rows="raters").raters
+    assert set(raters["rater"]) == {"may, line 2", "may, line 3", "june, line 2"}
+
+
+def test_a_dict_may_hold_a_series_of_mixed_types():
+    assert means({"item": ["A", "A"], "rating": pd.Series([4, "5"])}) == {"A": 4.5}

@@ -3,9 +3,7 @@
 Each is rewritten as text that starts with a marker, so that the parser itself puts it in its sheet, row and column.
 """
 
-import io
 import re
-import zipfile
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -40,25 +38,9 @@ class Fault(NamedTuple):
     """Such as `#DIV/0!`. It is empty for a formula without a value."""
 
 
-def with_faults_marked(parts: dict[str, bytes]) -> bytes | None:
-    """Make an `.xlsx` or `.ods` file of its parts, with the faults marked. Give None if it has no faults."""
-    asks_to_calculate = b'fullCalcOnLoad="1"' in parts.get("xl/workbook.xml", b"")
-    marked = dict(parts)
-    for name, xml in parts.items():
-        if name == "content.xml":
-            marked[name] = _marked_ods(xml)
-        elif name.startswith("xl/worksheets/") and name.endswith(".xml"):
-            marked[name] = _marked_xlsx(xml, asks_to_calculate)
-    if marked == parts:
-        return None
-    with zipfile.ZipFile(copy := io.BytesIO(), "w") as written:
-        for name, xml in marked.items():
-            written.writestr(name, xml)
-    return copy.getvalue()
-
-
-def _marked_xlsx(xml: bytes, asks_to_calculate: bool) -> bytes:
+def with_xlsx_faults_marked(xml: bytes, workbook_xml: bytes) -> bytes:
     # A program that cannot calculate stores 0 for every formula, and asks for them to be calculated on loading.
+    asks_to_calculate = b'fullCalcOnLoad="1"' in workbook_xml
     zeros_stand_in = asks_to_calculate and bool(_ZERO_RESULT.search(xml)) and not _NONZERO_RESULT.search(xml)
     if not zeros_stand_in and not pl.Series([xml.decode(errors="replace")]).str.contains(_SIGN_OF_FAULT)[0]:
         return xml  # the usual case, which is spared a look at each cell
@@ -86,7 +68,7 @@ def _marked_xlsx(xml: bytes, asks_to_calculate: bool) -> bytes:
     return _XLSX_CELL.sub(marked, xml)
 
 
-def _marked_ods(xml: bytes) -> bytes:
+def with_ods_faults_marked(xml: bytes) -> bytes:
     def marked(cell: re.Match[bytes]) -> bytes:
         attributes, shown = cell["attributes"], _found(_ODS_TEXT, cell["body"] or b"")
         is_formula = b"table:formula=" in attributes

@@ -178,11 +178,13 @@ class _BlockParser:
     def _first_lines(self, block: bytes, lines: range) -> Ints | range | None:
         """Give the line that each row starts on, or None if some quote is not where the standard puts them."""
         data = np.frombuffer(block if block.endswith(b"\n") else block + b"\n", np.uint8)
-        quotes, is_edge = np.flatnonzero(data == QUOTE), np.zeros(256, bool)
+        quotes_and_feeds = np.flatnonzero((data == QUOTE) | (data == FEED))
+        is_quote = data[quotes_and_feeds] == QUOTE
+        quotes, is_edge = np.compress(is_quote, quotes_and_feeds), np.zeros(256, bool)
         is_edge[[QUOTE, FEED, RETURN, ord(self.separator)]] = True
         if len(quotes) % 2 or not (is_edge[data[quotes[::2] - 1]].all() and is_edge[data[quotes[1::2] + 1]].all()):
             return None
-        starts_row = np.searchsorted(quotes, np.flatnonzero(data == FEED)[:-1]) % 2 == 0
+        starts_row = ~np.compress(~is_quote, np.logical_xor.accumulate(is_quote))[:-1]
         return lines if starts_row.all() else lines.start + np.flatnonzero(starts_row)
 
     def _parse_loosely(self, block: bytes, first_line: int, wanted: Sequence[int]) -> Chunk:

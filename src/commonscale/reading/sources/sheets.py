@@ -11,7 +11,7 @@ from commonscale.core.formatting import count, quoted
 from commonscale.core.messages import Message, Option, Quoted
 from commonscale.reading.options import ReadingOptions, column_names
 from commonscale.reading.sources.cell_faults import Fault
-from commonscale.reading.sources.heading import find_heading
+from commonscale.reading.sources.heading import Heading, find_heading
 from commonscale.reading.sources.table import SAMPLE_ROWS, Table, Task, frame_reader
 from commonscale.reading.vocabulary.cells import is_blank
 from commonscale.reading.vocabulary.headers import STATISTIC_LABEL, TOTAL_LABEL, count_roles, role_of
@@ -25,12 +25,21 @@ class Sheet(NamedTuple):
     cells: pl.DataFrame
     faults: list[Fault]
     """These are blank in `cells`."""
+    filled: pl.DataFrame | None
+    """Where cells are merged down: the sheet with their values in each of their rows."""
 
 
 def sheet_table(sheet: Sheet, name: str, options: ReadingOptions) -> Table:
     """Find a sheet's header. A fault is an error once its column is read, so that one in a side column does no harm."""
     cells, name = sheet.cells, f"{name}, sheet {quoted(sheet.title)}"
-    heading = find_heading([list(row) for row in cells.head(SAMPLE_ROWS).fill_null("").rows()], name, options)
+
+    def heading_of(cells: pl.DataFrame) -> Heading:
+        return find_heading([list(row) for row in cells.head(SAMPLE_ROWS).fill_null("").rows()], name, options)
+
+    heading = heading_of(cells)
+    if sheet.filled is not None:  # a header's merged cells stay as they are, since its blanks show its shape
+        cells = pl.concat([cells[: heading.first_row], sheet.filled[heading.first_row :]])
+        heading = heading_of(cells)
     first, headers = heading.first_row + 1, heading.headers
     faults, in_totals = _faults_in_table(sheet, headers, heading.first_row - heading.has_header, options)
     read_cells = frame_reader(cells[heading.first_row :], first)

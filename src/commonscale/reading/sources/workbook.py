@@ -1,5 +1,6 @@
 """Workbooks of Excel and LibreOffice."""
 
+import io
 import zipfile
 import zlib
 from dataclasses import replace
@@ -11,7 +12,13 @@ import polars as pl
 from commonscale.core.errors import DataError
 from commonscale.core.messages import Message, Option, Quoted
 from commonscale.reading.options import ReadingOptions, column_names
-from commonscale.reading.sources.cell_faults import parser_faults, with_faults_marked, without_faults
+from commonscale.reading.sources.cell_faults import (
+    parser_faults,
+    with_ods_faults_marked,
+    with_xlsx_faults_marked,
+    without_faults,
+)
+from commonscale.reading.sources.merged_cells import unmerged, with_merges_marked
 from commonscale.reading.sources.sheet_stacks import (
     SHEET_COLUMN,
     are_plainly_raters,
@@ -61,7 +68,21 @@ def _contents(path: Path, name: str) -> bytes:
             check_unpacked_size(path.stat().st_size, name)
             return path.read_bytes()
     with zipfile.ZipFile(path) as archive:
-        return with_faults_marked(unpacked_within_limits(archive, name)) or path.read_bytes()
+        parts = unpacked_within_limits(archive, name)
+    marked = {part: _marked(part, parts) for part in parts}
+    if marked == parts:
+        return path.read_bytes()
+    with zipfile.ZipFile(copy := io.BytesIO(), "w") as written:
+        for part, xml in marked.items():
+            written.writestr(part, xml)
+    return copy.getvalue()
+
+
+def _marked(part: str, parts: dict[str, bytes]) -> bytes:
+    """Give a part of a workbook with markers in the cells that the parser would wrongly read as blanks."""
+    if part.startswith("xl/worksheets/") and part.endswith(".xml"):
+        return with_merges_marked(with_xlsx_faults_marked(parts[part], parts.get("xl/workbook.xml", b"")))
+    return with_ods_faults_marked(parts[part]) if part == "content.xml" else parts[part]
 
 
 def _unnamed_sheets(sheets: list[Sheet], name: str, options: ReadingOptions) -> Table:
@@ -113,4 +134,5 @@ def _load(book: Any, title: str) -> Sheet:
     sheet = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
     rows, errors = sheet.to_arrow_with_errors()
     cells, faults = without_faults(pl.DataFrame(rows))
-    return Sheet(title, sheet.visible == "visible", cells, sorted(faults + parser_faults(errors)))
+    cells, filled = unmerged(cells)
+    return Sheet(title, sheet.visible == "visible", cells, sorted(faults + parser_faults(errors)), filled)
