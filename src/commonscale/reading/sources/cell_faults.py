@@ -41,7 +41,7 @@ class Fault(NamedTuple):
 def with_xlsx_faults_marked(xml: bytes, workbook_xml: bytes) -> bytes:
     # A program that cannot calculate stores 0 for every formula, and asks for them to be calculated on loading.
     asks_to_calculate = b'fullCalcOnLoad="1"' in workbook_xml
-    zeros_stand_in = asks_to_calculate and bool(_ZERO_RESULT.search(xml)) and not _NONZERO_RESULT.search(xml)
+    zeros_stand_in = asks_to_calculate and not _NONZERO_RESULT.search(xml) and bool(_ZERO_RESULT.search(xml))
     if not zeros_stand_in and not pl.Series([xml.decode(errors="replace")]).str.contains(_SIGN_OF_FAULT)[0]:
         return xml  # the usual case, which is spared a look at each cell
 

@@ -16,7 +16,7 @@ from commonscale.core.errors import DataError
 from commonscale.core.messages import Quoted
 from commonscale.reading.options import Labels, ReadingOptions
 from commonscale.reading.sources.heading import find_heading
-from commonscale.reading.sources.quotes import Marks, check_no_rows_swallowed, with_literal_quotes
+from commonscale.reading.sources.quotes import Marks, check_no_rows_swallowed, may_swallow_rows, with_literal_quotes
 from commonscale.reading.sources.streams import (
     BLOCK_BYTES,
     BYTE_ORDER_MARK,
@@ -81,6 +81,7 @@ def open_delimited(stream: Stream, options: ReadingOptions, *, may_be_one_column
         is_typed=False,
         has_header=heading.has_header,
         labels=heading.labels,
+        codes=heading.codes,
         decimal="," if separator == ";" else None,
         notes=heading.notes,
     )
@@ -152,7 +153,8 @@ class _BlockParser:
             body, starts = block[len(self.header) :], np.asarray(chunk.row_numbers)
             are_numbers = numeric and all(chunk.columns[wanted.index(at)].dtype.is_numeric() for at in numeric)
             marks = Marks(numeric, may_be_words=bool(self.labels) or not are_numbers, labels=self.labels)
-            check_no_rows_swallowed(self.name, body, lines, starts, self.separator, self.width, marks)
+            if row_numbers is None or may_swallow_rows(body, self.separator, self.width, marks):
+                check_no_rows_swallowed(self.name, body, lines, starts, self.separator, self.width, marks)
         return chunk
 
     def _parse(

@@ -23,16 +23,16 @@ class RowFilter:
 
     def __init__(self, whole: Table, options: ReadingOptions) -> None:
         self._whole, self.table = whole, whole
-        self._counts: list[tuple[int, int, int]] = []  # for each chunk: its rows, those kept, and those left open
+        self.counts: list[tuple[int, int, int]] = []  # for each chunk: its rows, those kept, and those left open
         if options.where is not None:
             self._condition = Condition.of(options.where, whole, options.decimal)
             self.table = replace(whole, peek=self._peek, read=self._read)
 
     def notes(self) -> list[Message]:
         """Say how many rows were left out, once the table has been read. It is an error if all were."""
-        if not self._counts:
+        if not self.counts:
             return []
-        n_rows, n_kept, n_open = map(sum, zip(*self._counts, strict=True))
+        n_rows, n_kept, n_open = map(sum, zip(*self.counts, strict=True))
         blanks = f" In {n_open:,} of them a cell that it tests is blank, which IS NULL finds." if n_open else ""
         if n_rows and not n_kept:
             raise NoRatings(
@@ -55,7 +55,7 @@ class RowFilter:
         return cells if self._sampled is None else cells.filter(self._sampled)
 
     def _read(self, wanted: Sequence[int], numeric: Collection[int]) -> Iterator[Task]:
-        self._counts.clear()
+        self.counts.clear()
         tested = self._condition.positions
         positions = list(dict.fromkeys([*wanted, *tested.values()]))
         texts = {at for name, at in tested.items() if self._condition.uses[name] == "text"}
@@ -68,5 +68,5 @@ class RowFilter:
         tested = [cells[at] for at in self._condition.positions.values()]
         met = self._condition(tested, len(row_numbers), lambda row, name: self._whole.locate(row_numbers[row], name))
         rows = np.flatnonzero(met.fill_null(False).to_numpy())
-        self._counts.append((len(met), len(rows), met.null_count()))
+        self.counts.append((len(met), len(rows), met.null_count()))
         return Chunk([cells[at].gather(rows) for at in wanted], row_numbers_at(row_numbers, rows))

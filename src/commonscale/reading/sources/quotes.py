@@ -13,7 +13,7 @@ from commonscale.reading.options import Labels
 from commonscale.reading.vocabulary.cells import is_blank, mark_of
 
 _OPEN_TAB_CELL = re.compile(rb'(?<![^\t\n]) *"(?:[^"\t\r\n]|"")*+(?![^\t\r\n])')
-_STARTS_AS_NUMBER = re.compile(r'[\s"]*[-+]?\d')
+_STARTS_AS_NUMBER = re.compile(r'[ \t"]*[-+]?[0-9]')
 _MOST_CELLS_COUNTED = 50  # a pattern's size grows with its count of repeats
 
 
@@ -58,18 +58,29 @@ def with_literal_quotes(block: bytes, width: int) -> bytes:
     return _OPEN_TAB_CELL.sub(escaped, block)
 
 
+def may_swallow_rows(body: bytes, separator: str, width: int, marks: Marks) -> bool:
+    """Say whether a line that starts inside quotes could be a row. This is quick, but needs standard quoting."""
+    inside_quotes = r'^[^"]*(?:"[^"]*"[^"]*)*"[^"]*\n'
+    text = pl.Series([body.decode(errors="replace")])
+    return bool(text.str.contains(inside_quotes + _row_start(separator, width, marks))[0])
+
+
+def _row_start(separator: str, width: int, marks: Marks) -> str:
+    """Give a pattern for a line that has a number where a mark would be, or enough cells for a word there."""
+    before = max(marks.columns, default=width - 1) if marks.may_be_words else min(marks.columns)
+    sign, mark = rf"\x{ord(separator):02x}", "" if marks.may_be_words else _STARTS_AS_NUMBER.pattern
+    return rf"(?:[^{sign}\n]*{sign}){{{min(before, _MOST_CELLS_COUNTED)},}}{mark}"
+
+
 def check_no_rows_swallowed(
     name: str, body: bytes, lines: range, row_starts: Ints, separator: str, width: int, marks: Marks
 ) -> None:
     """Refuse a row that runs over several lines, if each line by itself looks like a row with marks."""
     ends, last_mark = np.append(row_starts[1:], lines.stop), max(marks.columns, default=width - 1)
-    # Only rows with a later line that has a number where a mark would be, or enough cells for a word, are looked at.
-    sign, mark = rf"\x{ord(separator):02x}", "" if marks.may_be_words else _STARTS_AS_NUMBER.pattern
-    before = min(last_mark if marks.may_be_words else min(marks.columns), _MOST_CELLS_COUNTED)
     texts = pl.Series([body.decode(errors="replace")]).str.split("\n")[0][: len(lines)]
     later = np.ones(len(lines), bool)
     later[row_starts - lines.start] = False
-    has_mark = texts.filter(later).str.contains(f"^(?:[^{sign}]*{sign}){{{before},}}{mark}")
+    has_mark = texts.filter(later).str.contains("^" + _row_start(separator, width, marks))
     long_rows = np.unique(np.searchsorted(row_starts, lines.start + np.flatnonzero(later)[has_mark.to_numpy()]) - 1)
     # A word that only the swallowed rows hold has no label, but they start with an id that other rows start with.
     has_unknown_words = marks.may_be_words and len(long_rows) > 0

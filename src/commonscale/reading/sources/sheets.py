@@ -63,6 +63,7 @@ def sheet_table(sheet: Sheet, name: str, options: ReadingOptions) -> Table:
         is_typed=False,
         has_header=heading.has_header,
         labels=heading.labels,
+        codes=heading.codes,
         notes=notes,
     )
 

@@ -105,6 +105,7 @@ def stacked(tables: Sequence[Table], names: Sequence[str], label_header: str | N
     added, origins = [] if label_header is None else [label_header], [held[0] for held in holders]
     headers = [table.headers[at] for table, at in origins]
     has_labels = not added and all(table.labels is not None for table in tables)
+    has_codes = all(len(table.codes) == len(table.headers) for table in tables)
     notes = [note for table in tables for note in table.notes]
     if partial_headers := [header for header, held in zip(headers, holders, strict=True) if len(held) < len(tables)]:
         notes.append(
@@ -126,6 +127,7 @@ def stacked(tables: Sequence[Table], names: Sequence[str], label_header: str | N
         has_header=first.has_header,
         decimal=first.decimal if all(table.decimal == first.decimal for table in tables) else None,
         labels=[(table.labels or table.headers)[at] for table, at in origins] if has_labels else None,
+        codes=[table.codes[at] for table, at in origins] + added if has_codes else (),
         final_ids=final_ids,
         notes=tuple(dict.fromkeys(notes)),
         parts=tables,

@@ -61,6 +61,8 @@ class Table:
     final_ids: Callable[[int, pl.Series], pl.Series] = lambda _column, ids: ids
     """Turns a column's distinct values, as they were read, into the ids to report."""
     notes: tuple[Message, ...] = ()
+    codes: Sequence[str] = ()
+    """The columns' second names, such as a survey's `Q1_1`, by which an option may also name them."""
 
     @cached_property
     def positions_by_header(self) -> dict[str, list[int]]:
