@@ -198,7 +198,106 @@ def test_a_row_of_other_numbers_gets_a_question(file):
     path = file("Team,Ann,Bo,Cy\nA,5,3,4\nB,4,3,1\nDauer,45,62,38\n")
     assert "exclude_items='Dauer'" in question(path)
     assert read(path, exclude_items="Dauer") == (["A", "B"], PANEL)
-    assert "If that row is the maximum" in notes(file("Team,Ann,Bo,Cy\nA,5,3,4\nB,4,3,1\nTope,10,10,10\n"))
+
+
+@pytest.mark.parametrize(
+    ("row", "others"),
+    [
+        ("Höchstpunktzahl,10,10,10", "Elm,8,10,9\nOak,6,5,7"),
+        ("Tope,10,10,10", "Team A,8,10,9\nTeam B,6,5,7"),
+        ("Tope,10,10,10", "Elm,5,3,4\nOak,4,3,1"),
+        ("Tope,20,10,5", "Elm,18,7,5\nOak,12,5,3"),
+    ],
+)
+def test_maximum_points_under_an_unknown_label_get_a_question(file, row, others):
+    label = row.split(",")[0]
+    for rows in ((row, others), (others, row)):
+        path = file("Team,Ann,Bo,Cy\n" + "\n".join(rows))
+        assert f"exclude_items='{label}'" in question(path)
+        assert read(path, exclude_items=label)[0] == [line.split(",")[0] for line in others.split("\n")]
+        assert read(path, scale=(0, 20))[0][0] == label
+
+
+@pytest.mark.parametrize(
+    "rows", ["Fir,10,10,10\nElm,8,9,7\nOak,6,5,7", "Fir,5,5,5\nElm,3,2,3\nOak,1,2,2", "C,10,10,10\nA,5,3,4\nB,4,3,1"]
+)
+def test_a_perfect_score_wins(file, rows):
+    assert read(file("Team,Ann,Bo,Cy\n" + rows))[0][0] == rows.split(",")[0]
+
+
+def tasting(headers, extra=("5", "5", "4", "5", "4")):
+    """Make a table of five judges and three items, with more columns after those."""
+    marks = ["4,3,2", "5,3,1", "4,2,2", "4,3,1", "3,3,2"]
+    return f"Judge,{headers}\n" + "".join(f"{','.join(row)}\n" for row in zip(FIVE, marks, extra, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("headers", "extra"),
+    [
+        ("Cake 1,Cake 2,Cake 3,Hunger", "55454"),
+        ("Elm,Oak,Fir,Expertise", "55454"),
+        ("Elm,Oak,Fir,¿Volverías el próximo año?", "55454"),
+        ("Elm,Oak,Fir,Quality of the catering today", "55454"),
+        ("Elm,Oak,Fir,Comments,Venue", ["fun,5", "long,5", ",4", ",5", ",4"]),
+        ("Elm,Oak,Fir,Venue", "98797"),
+        ("Elm,Oak,Fir,Höchstwert", "55555"),
+    ],
+)
+def test_a_side_question_gets_a_question(file, headers, extra):
+    path, (*items, side) = file(tasting(headers, extra)), headers.split(",")
+    assert f"ignore='{side}'" in question(path)
+    assert read(path, ignore=side)[0] == items[:3]
+    assert read(path, rows="raters", rating=[*items[:3], side])[0][0] == side
+
+
+@pytest.mark.parametrize(
+    "headers", ["Elm,Oak,Fir,Yew", "Up,Heat,Jaws,The Lord of the Rings", "Mix 1,Mix 2,Mix 3,Control"]
+)
+def test_a_last_item_is_no_side_question(file, headers):
+    assert read(file(tasting(headers)))[0][0] == headers.split(",")[-1]
+
+
+@pytest.mark.parametrize(
+    ("headers", "cells", "raters"),
+    [
+        ("Timestamp", ["3/1/2026 10:00:01"] * 2, [0, 1]),
+        ("Timestamp,Name", ["3/1/2026 10:00:01,Ann", "3/1/2026 10:00:09,Bo"], ["Ann", "Bo"]),
+        (
+            "ID,Start time,Completion time,Email,Name,Last modified time",
+            [f"{at},3/1/26 10:0{at}:01,3/1/26 10:0{at}:40,anonymous,," for at in (1, 2)],
+            ["1", "2"],
+        ),
+    ],
+)
+def test_anonymous_forms_need_no_option(file, headers, cells, raters):
+    path = file(f"{headers},Elm,Oak,Fir\n{cells[0]},4,5,2\n{cells[1]},3,5,1\n")
+    assert read(path) == (["Oak", "Elm", "Fir"], raters)
+    assert "Not ranked" not in notes(path)
+
+
+@pytest.mark.parametrize(
+    ("headers", "cells"),
+    [
+        ("Timestamp,Name,Impact,Novelty", ["Elm", "Oak"]),
+        ("Timestamp,Poster,Wit,Grit", ["Elm", "Oak"]),
+        ("Timestamp,Poster number,Wit,Grit", [1, 2]),
+        ("Timestamp,Table,Wit,Grit", [1, 2]),
+        ("Zeitstempel,Projektnummer,Idee,Vortrag", [1, 2]),
+    ],
+)
+def test_a_form_that_may_name_its_item_gets_a_question(file, headers, cells):
+    assert "rating=" in question(file(f"{headers}\n" + "".join(f"3/1/2026 10:00:01,{cell},4,5\n" for cell in cells)))
+
+
+def test_unknown_words_get_one_question(file):
+    rows, labels = ",Elm,Oak\nAnn,Gut,Mies\nBo,Gut,Mittel\nCy,Mittel,Mies\n", {"Gut": 3, "Mittel": 2, "Mies": 1}
+    path = file("Judge" + rows)
+    assert "labels=" in question(path)
+    assert "rows=" not in question(path)
+    assert read(path, labels=labels) == (["Elm", "Oak"], PANEL)
+    path = file("Prüfer" + rows)
+    assert "'Gut', 'Mittel' and 'Mies' are the marks" in question(path)
+    assert read(path, rows="raters", labels=labels) == (["Elm", "Oak"], PANEL)
 
 
 @pytest.mark.parametrize(

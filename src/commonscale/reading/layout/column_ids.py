@@ -12,6 +12,8 @@ from commonscale.reading.vocabulary.headers import (
     TOTAL_LABEL,
     IdRole,
     is_criterion,
+    is_form,
+    is_phrase,
     is_prompt,
     role_of,
     roles_mentioned,
@@ -47,7 +49,8 @@ def column_ids(table: Table, named: NamedColumns, columns: list[int], across: Id
     )  # as in `item_1`, which is one name
     for side, names in enumerate(sides):
         is_grid = (side == 0 or is_criterion(names[0])) and all(label.endswith("]") for label in parts)
-        is_shared = len(names) == 1 and (is_grid or is_prompt(names[0]) or folded(names[0]) in named.parts)
+        is_question = is_prompt(names[0]) or (side == 0 and is_form(table.headers) and is_phrase(names[0]))
+        is_shared = len(names) == 1 and (is_grid or is_question or folded(names[0]) in named.parts)
         if is_shared and len(parts) > 1 and not is_plain:
             return ColumnIds([parts[label][1 - side] if label in parts else label for label in labels], [])
     is_crossed = min(map(len, sides)) > 1 and len(parts) >= _LEAST_SHARE_CROSSED * len(sides[0]) * len(sides[1])

@@ -8,11 +8,12 @@ from commonscale.reading.layout.catalogue import catalogue_layout
 from commonscale.reading.layout.long import long_layout
 from commonscale.reading.layout.named import NamedColumns
 from commonscale.reading.layout.namesakes import namesakes
+from commonscale.reading.layout.orientation import ASK_FOR_ROWS, evident_row_role
 from commonscale.reading.layout.ranks import with_direction
 from commonscale.reading.layout.roles import Layout
 from commonscale.reading.layout.sample import Sample
 from commonscale.reading.layout.slots import slot_layout
-from commonscale.reading.layout.wide import ASK_FOR_ROWS, evident_row_role, wide_layout
+from commonscale.reading.layout.wide import wide_layout
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.sources.table import Table
 
@@ -46,7 +47,7 @@ def _layout(sample: Sample, named: NamedColumns) -> Layout:
     if along := evident_row_role(sample, named):
         return catalogue_layout(sample, named, along) or wide_layout(sample, named, along)
     options.refuse("item_ids", "rater_ids", because="to a table with a row for each rating")
-    return long_layout(table, named)
+    return long_layout(sample, named)
 
 
 def _example_names(width: int) -> list[str]:

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from commonscale.core.errors import DataError
 from commonscale.core.messages import Ids, Message, Option, joined
 from commonscale.reading.layout.named import NamedColumns, place_of
+from commonscale.reading.layout.orientation import ASK_FOR_ROWS
 from commonscale.reading.layout.roles import Layout
 from commonscale.reading.layout.row_ids import respondent_column
-from commonscale.reading.layout.wide import ASK_FOR_ROWS
+from commonscale.reading.layout.sample import MOST_WORDS, Sample
 from commonscale.reading.sources.table import SAMPLE_ROWS, Table
 from commonscale.reading.vocabulary.cells import holds_numbers
 from commonscale.reading.vocabulary.headers import (
@@ -25,8 +26,9 @@ from commonscale.reading.wording import column_list, quoted_list
 _WIDEST_PLAIN_TABLE = 4  # with more columns, one such as `Members` may only look like the rater's
 
 
-def long_layout(table: Table, named: NamedColumns) -> Layout:
+def long_layout(sample: Sample, named: NamedColumns) -> Layout:
     """Find the columns that the options do not name: by a usual header, a vaguer one, or as the only one left."""
+    table = sample.table
     given = {"rater": named.rater, "item": named.item, "rating": list(named.criteria)}
     found, free = dict(given), list(named.free)
     for suggested_role in _CLUES:
@@ -42,7 +44,7 @@ def long_layout(table: Table, named: NamedColumns) -> Layout:
     if len(lacking) == 1 and len(free) == 1 and (lacking == ["item"] or holds_numbers(table.peek(free[0]))):
         found[lacking.pop()] = [free.pop()]
     if lacking:
-        raise DataError(_what_is_lacking(table, found, lacking))
+        raise DataError(_what_is_lacking(sample, found, lacking))
     is_vague = found["rater"] != named.rater and role_of(table.headers[found["rater"][0]], possible=True)
     if is_vague and _describes_items(table, found["rater"][0], found["item"], free):
         found["rater"], free = [], found["rater"] + free
@@ -154,8 +156,9 @@ def _columns_taken(headers: dict[str, str]) -> Message:
     return Message("columns_taken", "Columns taken: {columns}.", columns=joined("list", each, ", "))
 
 
-def _what_is_lacking(table: Table, found: dict[str, list[int]], lacking: list[str]) -> Message:
+def _what_is_lacking(sample: Sample, found: dict[str, list[int]], lacking: list[str]) -> Message:
     """Say which columns were not found, with advice for each kind of table that this could be."""
+    table = sample.table
     sentences = [
         Message(
             "columns_not_found",
@@ -171,6 +174,10 @@ def _what_is_lacking(table: Table, found: dict[str, list[int]], lacking: list[st
         sentences.append(Message("advice", "To average several criteria, name each with {--rating}."))
     if not (found["rater"] and found["item"]) or len(table.headers) > _WIDEST_PLAIN_TABLE:
         sentences.append(Message("advice", "If each column is a rater or an item, {ask}", ask=ASK_FOR_ROWS))
+        if worded := sample.sharing_words(list(range(len(table.headers)))):
+            words = quoted_list(dict.fromkeys(text for at in worded for text in sample.texts(at)), most=MOST_WORDS)
+            template = "If {words} are the marks, also give {--labels} for each, in the form WORD=NUMBER."
+            sentences.append(Message("advice", template, words=words))
     if not table.is_typed and not any(found.values()):
         sentences.append(
             Message(

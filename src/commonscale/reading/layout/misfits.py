@@ -12,12 +12,15 @@ from commonscale.core.errors import DataError
 from commonscale.core.messages import Ids, Message, Option
 from commonscale.reading.layout.margins import scale_top
 from commonscale.reading.layout.named import place_of
+from commonscale.reading.layout.odd_columns import odd_outer_columns
 from commonscale.reading.layout.sample import Sample
 from commonscale.reading.vocabulary.headers import (
     TOTAL_LABEL,
     IdRole,
+    is_form,
     is_measure,
     is_metadata,
+    is_phrase,
     is_prompt,
     roles_mentioned,
     split_header,
@@ -43,9 +46,9 @@ def find_misfits(sample: Sample, columns: list[int], across: IdRole) -> Misfits:
     columns = [at for at in columns if not re.match(TOTAL_LABEL, headers[at])]
     filled = [at for at in columns if len(sample.values(at)) or sample.texts(at)]
     empty = [at for at in set(columns) - set(filled) if is_metadata(headers[at])]
-    if family := _family(headers, filled):
+    if family := grid_columns(headers, filled):
         # A column that is blank so far has only its header to go by.
-        stay = _family(headers, columns) | family
+        stay = grid_columns(headers, columns) | family
         return Misfits([at for at in columns if at not in stay or _is_subtotal(headers[at])], [])
     suspects = {at for at in filled if is_measure(headers[at]) or is_metadata(headers[at])}
     numeric = [at for at in filled if at not in suspects and len(sample.values(at))]
@@ -65,7 +68,9 @@ def find_misfits(sample: Sample, columns: list[int], across: IdRole) -> Misfits:
     questions = [at for at in filled if at not in left_out and _is_question(headers[at])]
     if 2 * len(questions) < len(filled) - len(left_out & set(filled)):
         plain += questions
-    return Misfits(sorted(plain), [at for at in doubtful if at not in plain])
+    left_out = set(plain)
+    doubtful += odd_outer_columns(sample, [at for at in numeric if at not in left_out], across)
+    return Misfits(sorted(plain), sorted(set(doubtful) - left_out))
 
 
 def ask_about(sample: Sample, doubtful: list[int], along: IdRole) -> DataError:
@@ -103,16 +108,18 @@ def _is_subtotal(header: str) -> bool:
     return bool(re.match(TOTAL_LABEL, last)) and not re.search(r"(?i)overall|rank", last)
 
 
-def _family(headers: list[str], columns: list[int]) -> set[int]:
+def grid_columns(headers: list[str], columns: list[int]) -> set[int]:
     """Find the columns that a form's grid of questions made, which share a part of their headers."""
     parts = {at: split for at in columns if (split := split_header(headers[at]))}
     outer, inner = (Counter(split[side] for split in parts.values()) for side in (0, 1))
+    is_survey = is_form(headers)
     family = {
         at
         for at, (first, second) in parts.items()
         if headers[at] != f"{first}_{second}"
         and (
             (outer[first] > 1 and (is_prompt(first) or headers[at].endswith("]") or inner[second] > 1))
+            or (outer[first] > 1 and is_survey and is_phrase(first))
             or (inner[second] > 1 and is_prompt(second))
         )
     }

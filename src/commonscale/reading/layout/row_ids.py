@@ -21,12 +21,17 @@ _COLUMNS_SEARCHED_FOR_IDS = 3
 def respondent_column(table: Table, free: list[int]) -> list[int]:
     """Find the rater's name in a form's export, or else an email address. Anonymous forms fill in neither."""
     names = [at for at in free if stem(table.headers[at]) in ("name", "full")] if is_form(table.headers) else []
-    emails = [at for at in free if is_email(table.headers[at])]
+    emails = [at for at in free if is_email(table.headers[at]) or _holds_respondents_email(table, at)]
     for at in (names if emails or (len(names) == 1 and _asks_for_item(table)) else []) + emails:
         cells = [None if cell is None else str(cell) for cell in table.peek(at)]
         if cells and not any(is_blank(cell) or cell == "anonymous" for cell in cells):
             return [at]
     return []
+
+
+def _holds_respondents_email(table: Table, at: int) -> bool:
+    """Say whether a column holds addresses just after a form's time, where the form itself puts them."""
+    return at == 1 and is_form(table.headers[:1]) and all("@" in str(cell) for cell in table.peek(at))
 
 
 def _asks_for_item(table: Table) -> bool:

@@ -1,6 +1,7 @@
 """The first rows of a table, seen as marks."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -12,7 +13,10 @@ from commonscale.core.arrays import Floats
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.sources.table import Table
 from commonscale.reading.vocabulary.cells import as_number, holds_numbers, is_blank, is_number, mark_of, word_of
+from commonscale.reading.vocabulary.headers import is_aside
 
+MOST_WORDS = 15
+"""The most words that a scale has, as in the grades from A+ to F."""
 _HIGHEST_USUAL_MARK = 100
 
 
@@ -67,6 +71,21 @@ class Sample:
     def is_worded(self, at: int) -> bool:
         """Say whether a column's marks are words without a digit, such as `Agree`."""
         return not self._column(at).is_plain and not re.search(r"\d", "".join(self.texts(at)))
+
+    def sharing_words(self, columns: list[int]) -> list[int]:
+        """Find the columns that draw on the same few words, as marks such as `Good` and `Poor` do.
+
+        There are none if some other column holds what could be the marks.
+        """
+        headers = self.table.headers
+        columns = [at for at in columns if not is_aside(headers[at])]
+        if any(len(self.values(at)) and self.holds_marks(at) for at in columns):
+            return []
+        words = {at: set(map(word_of, self.texts(at))) for at in columns if self.is_worded(at)}
+        words = {at: own for at, own in words.items() if 0 < len(own) <= MOST_WORDS}
+        counts = Counter(word for own in words.values() for word in own)
+        found = [at for at, own in words.items() if 2 * sum(counts[word] > 1 for word in own) >= len(own)]
+        return found if len(found) > 1 else []
 
     def _column(self, at: int) -> _Column:
         if at not in self._columns:

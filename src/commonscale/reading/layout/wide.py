@@ -12,110 +12,18 @@ from commonscale.reading.layout.misfits import ask_about, find_misfits
 from commonscale.reading.layout.named import NamedColumns, folded
 from commonscale.reading.layout.odd_rows import check_outer_rows
 from commonscale.reading.layout.roles import Layout
-from commonscale.reading.layout.row_ids import all_differ, respondent_column, row_id_column
+from commonscale.reading.layout.row_ids import row_id_column
 from commonscale.reading.layout.sample import Sample
 from commonscale.reading.vocabulary.headers import (
     IdRole,
-    is_criterion,
+    is_email,
     is_form,
+    is_form_field,
     is_metadata,
-    is_prompt,
-    role_asked_for,
     role_of,
-    split_header,
     stem,
 )
 from commonscale.reading.wording import MOST_CHOICES_SHOWN, column_list, quoted_list
-
-_FEWEST_COLUMNS = 3  # the ids and two columns of ratings
-
-ASK_FOR_ROWS = Message(
-    "ask_for_rows",
-    "say what a row is, with {raters} or {items}.",
-    raters=Option("rows", "raters"),
-    items=Option("rows", "items"),
-)
-
-
-def evident_row_role(sample: Sample, named: NamedColumns) -> IdRole | None:
-    """Say what a row is, if the table is plainly a wide one."""
-    table = sample.table
-    free = sorted([*named.free, *named.criteria])
-    candidates = [at for at in free if not is_metadata(table.headers[at])]
-    if named.rater or named.item or len(candidates) < _FEWEST_COLUMNS - 1:
-        return None
-    # Under `candidate`, the headers `Judge 1` and `Reviewer 2` are raters; under `judge`, a column `team` is the item.
-    roles = {at: _role(table.headers[at]) for at in candidates}
-    if {"rater", "item"} <= set(roles.values()) and not _only_marks_repeat(sample, roles):
-        return None
-    textual = [at for at in candidates if not sample.holds_marks(at)]
-    id_column, along = _id_column(sample, named, roles, textual)
-    if along not in ("rater", "item") or not all_differ(table, [id_column, *named.group]):
-        return None
-    if named.criteria:  # beside an item, whole columns are its criteria, unless the options speak of raters
-        are_criteria = along == "item" and not named.parts and sample.options.exclude_raters is None
-        return None if are_criteria or len(named.criteria) < 2 else _as_role(along)
-    roles.pop(id_column, None)
-    numeric = [at for at in roles if at not in textual]
-    has_text = any(at != id_column and sample.texts(at) for at in textual)
-    if along == "rater" and has_text and _are_criteria([table.headers[at] for at in numeric]):
-        return None  # the text may name the item
-    rating = [table.headers[at] for at, role in roles.items() if role == "rating"]
-    if rating and not (len(rating) == len(numeric) > 1 and len(set(rating)) == 1):
-        if along == "item" and len(numeric) > 2:
-            raise DataError(
-                "ambiguous_layout",
-                "{source}: the marks could be in {column} alone, or in a column for each rater. "
-                "Give {--rating} for the first, or {rows} for the second.",
-                source=table.name,
-                column=Ids.of("column", rating[:1]),
-                rows=Option("rows", "items"),
-            )
-        return None
-    return _as_role(along) if len(numeric) > 1 else None
-
-
-def _are_criteria(headers: list[str]) -> bool:
-    """Say whether most of some headers name a criterion, and none names an item beside it."""
-    parts = [split_header(header) or ("", header) for header in headers]
-    criteria = [name for _, name in parts if is_criterion(name) and not is_prompt(name)]
-    return len({name.split()[0] for name in criteria}) == len(criteria) > len(headers) / 2
-
-
-def _as_role(along: str) -> IdRole:
-    return "rater" if along == "rater" else "item"
-
-
-def _role(header: str) -> str | None:
-    """Give a header's role. One such as `Score [Team A]` is a row of a form's grid, and has none."""
-    role = role_of(header) or role_asked_for(header)
-    return None if role == "rating" and (header.endswith("]") or not role_of(header)) else role
-
-
-def _only_marks_repeat(sample: Sample, roles: dict[int, str | None]) -> bool:
-    """Say whether each column that is headed as the rater has the same header, and holds numbers."""
-    raters = [at for at, role in roles.items() if role == "rater"]
-    is_repeated = len(raters) > 1 and len({sample.table.headers[at] for at in raters}) == 1
-    return is_repeated and all(map(sample.holds_marks, raters))
-
-
-def _id_column(
-    sample: Sample, named: NamedColumns, roles: dict[int, str | None], textual: list[int]
-) -> tuple[int, str | None]:
-    """Give the column that would name the rows, and the role that its header suggests."""
-    table, first = sample.table, next(iter(roles))
-    at = textual[0] if len(textual) == 1 and not roles[first] else first
-    if roles[at]:
-        return at, roles[at]
-    if is_form(table.headers) and "item" not in roles.values():
-        raters = [at for at, role in roles.items() if role == "rater"] or respondent_column(table, named.free)
-        # Any other short answer could name the item, and the columns would then be criteria.
-        if raters and (len(sample.texts(raters[0])) > 1):
-            return raters[0], "rater"
-    is_title = stem(table.headers[at]) == "title" and not any(
-        role_of(table.headers[other], possible=True) in ("rater", "rating") for other in roles
-    )
-    return at, "item" if is_title and "rater" not in roles.values() else None
 
 
 def wide_layout(sample: Sample, named: NamedColumns, along: IdRole) -> Layout:
@@ -167,7 +75,10 @@ def _columns_of_marks(
 ) -> tuple[list[int], list[Message]]:
     """Pick the columns of marks, and give a note on the others. Totals are read, and left out later."""
     headers = sample.table.headers
-    numeric = [at for at in free if sample.holds_marks(at)]
+    # Words that are not known yet are taken too, so that parsing lists them when it asks for their numbers.
+    numeric = sample.sharing_words(free) or [at for at in free if sample.holds_marks(at)]
+    if is_form(headers):
+        numeric = [at for at in numeric if not _is_recorded_by_form(sample, at)]
     _check_one_table(sample, free, row_ids, along)
     # Beside other columns, several that are all called `Judge` more likely say who judged.
     repeated = [at for at in numeric if len(sample.table.positions_by_header[headers[at]]) > 1]
@@ -195,6 +106,15 @@ def _columns_of_marks(
             )
         )
     return ratings, notes
+
+
+def _is_recorded_by_form(sample: Sample, at: int) -> bool:
+    """Say whether a form's column is no question. It has the software's name for it, and stands before the answers."""
+    headers = sample.table.headers
+    return all(
+        is_form_field(header) or is_metadata(header) or is_email(header) or stem(header) == "name"
+        for header in headers[: at + 1]
+    )
 
 
 def _check_one_table(sample: Sample, free: list[int], row_ids: list[int], along: IdRole) -> None:

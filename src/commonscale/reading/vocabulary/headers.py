@@ -13,6 +13,7 @@ IdRole = Literal["rater", "item", "group"]
 """What a column of ids can stand for."""
 
 _LONGEST_LABEL = 40
+_LONGEST_PARTICLE = 3  # titles too have `of` and `the` in lower case
 _MOST_HEADERS_SEARCHED = 50
 _HEADERS_REMEMBERED = 1 << 15
 
@@ -39,7 +40,7 @@ _METADATA = (
 )
 # Numbers that describe a row and are no opinion of it. A name only raises the doubt, which the cells then settle.
 _MEASURE = (
-    r"(?i)^\W*((number|no\.?|count|years) of .*|.+[ _]confidence"
+    r"(?i)^\W*((number|no\.?|count|years) of .*|n[°º].*|.+[ _]confidence"
     r"|(table|room|booth|stand|seat|slot|order|round|session|group|track"
     r"|age|page|year|price|cost|budget|amount|duration|runtime|length|second|minute|time|date|weight|status"
     r"|place|position|progress|finished|confidence"
@@ -59,14 +60,25 @@ _SCALE_SUFFIX = (
     r"(?<=[a-z]) *([(\[] *(-?\d+\D+\d+.*|(out of|max\.?|/) ?\d+|%)[)\]]"
     r"|\d+ ?(-|\u2013|to) ?\d+|(out of|/) ?\d+)$"
 )
-_FORM_TIMES = {"timestamp", "starttime", "completiontime", "startdate"}
+# What Google Forms, Microsoft Forms and Qualtrics call the time of a response, in the languages of their exports.
+_ENGLISH_FORM_TIME = r"timestamp|starttime|completiontime|startdate"
+_FORM_TIME = re.compile(
+    rf"{_ENGLISH_FORM_TIME}|zeitstempel|horodateur|marcatemporal|carimbodedatahora|informazionicronologiche"
+    r"|tijdstempel|отметкавремени|タイムスタンプ|时间戳记|(start|fertigstellungs)zeit|heurede(début|fin)"
+    r"|horade(inicio|finalización)"
+)
+_FORM_FIELD = (
+    r"enddate|recordeddate|lastmodifiedtime|ipaddress|response(type)?|status|progress|finished|duration"
+    r"|location(lat|long)itude|recipient(first|last|email)|external(data)?reference|distributionchannel|userlanguage"
+)
+_ABOUT_RATER = r"(?i)(expertise|experience|familiarity|satisfaction|confidence|knowledge)\W*$|^(overall|your|would) \w"
 _ROW_NUMBER = {"", "id", "no", "nr", "number", "index", "code", "unnamed0"}
 
 # Whole labels only: "Total Recall" is a film. Max and Min are also people.
 TOTAL_LABEL = (
     r"(?i)^\W*((grand|weighted|overall|final|row|column|judge|team|score|rating|panel)[ _]*)?"
     r"((sub)?totals?|sums?|averages?|avg|means?|median|overall|rank(ing)?|std?\.? ?dev(iation)?|standard deviation"
-    r"|gesamt|summe|mittelwert|durchschnitt|moyenne|promedio|totale|totaal|gemiddelde|合计|平均)"
+    r"|gesamt|summe|mittelwert|durchschnitt|moyenne|promedio|média|somme|somma|suma|итого|totale|totaal|gemiddelde|合计|平均)"
     r"([ _]*(scores?|points|ratings?|marks?|per \w+|of \w+|\(.*\)))?\W*$"
 )
 MAXIMUM_LABEL = (
@@ -120,9 +132,30 @@ def is_measure(header: str) -> bool:
     return bool(re.match(_MEASURE, header))
 
 
+def is_aside(header: str) -> bool:
+    """Say whether a header suggests a column that stands beside the marks, and holds none."""
+    return is_metadata(header) or is_measure(header) or is_form_field(header)
+
+
+def is_remark(header: str) -> bool:
+    """Say whether a header asks for free text, as `Any comments?` does."""
+    return bool(re.search(r"(?i)[ck]omm?ent|feedback|remark|suggestion|anything else", header))
+
+
+def is_about_rater(header: str) -> bool:
+    """Say whether a header, such as `Design experience`, reads like a question about the one who answers."""
+    return bool(re.search(_ABOUT_RATER, header))
+
+
 def is_prompt(text: str) -> bool:
     """Say whether part of a header asks for a mark, as `Rate the entries` does, and so names nothing."""
     return bool(re.search(_PROMPT, text))
+
+
+def is_phrase(text: str) -> bool:
+    """Say whether a text has several words, in the case of a sentence and not that of a name or a title."""
+    later = [word for word in re.findall(r"[^\W\d_]+", text)[1:] if len(word) > _LONGEST_PARTICLE]
+    return len(text.split()) > 2 and 2 * sum(word[0].islower() for word in later) >= max(len(later), 1)
 
 
 def is_criterion(text: str) -> bool:
@@ -130,13 +163,29 @@ def is_criterion(text: str) -> bool:
     return "?" in text or bool(set(words_of(text)) & set(_CRITERIA.split()))
 
 
+def series_of(name: str) -> str | None:
+    """Give what a numbered or lettered name shares with its like: `cake` for `Cake 2`, and `team` for `Team B`."""
+    found = re.fullmatch(r"(\D*?)[ _#-]*\d+(?:\W.*)?|(?:(.*)[ _-])?[A-Z]", name)
+    return f"{found[1] or found[2] or ''}".casefold() if found else None
+
+
 def is_email(header: str) -> bool:
     return stem(header) in ("email", "emailaddress", "youremail", "youremailaddress")
 
 
+def is_form_field(header: str) -> bool:
+    """Say whether a header is one that a form's software adds to the questions."""
+    return bool(_FORM_TIME.fullmatch(stem(header)) or re.fullmatch(_FORM_FIELD, stem(header)))
+
+
 def is_form(headers: list[str]) -> bool:
     """Say whether a table starts as a form's export does, with the time of each response."""
-    return any(stem(header) in _FORM_TIMES for header in headers[:2])
+    return any(_FORM_TIME.fullmatch(stem(header)) for header in headers[:2])
+
+
+def is_english_form(headers: list[str]) -> bool:
+    """Say whether a form was exported in English, the only language whose words for criteria are known."""
+    return any(re.fullmatch(_ENGLISH_FORM_TIME, stem(header)) for header in headers[:2])
 
 
 @lru_cache(maxsize=_HEADERS_REMEMBERED)
@@ -158,6 +207,11 @@ def split_header(header: str) -> tuple[str, str] | None:
 def is_metadata(header: str) -> bool:
     """Say whether a header, such as `timestamp`, plainly names neither ids nor ratings."""
     return is_row_number(header) or stem(header).removesuffix("s") in _METADATA.split()
+
+
+def is_numbering(header: str) -> bool:
+    """Say whether a header asks for the number of something, as `Poster number` and `Poster #` do."""
+    return header.endswith("#") or any(map(is_row_number, words_of(header)[-1:]))
 
 
 def is_row_number(header: str) -> bool:
