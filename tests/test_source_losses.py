@@ -336,6 +336,7 @@ def test_json_objects_may_be_wrapped_or_indented(file, text):
         ("r.json", json.dumps({"first": RECORDS, "second": RECORDS}), "others nested in it"),
         ("r.xls", pd.DataFrame(RECORDS).to_html(), "a web page"),
         ("r.xlsx", "", "it is empty"),
+        ("r.tsv", "team\tscore\nA\0\t4\n", "line 2 holds a NUL"),
         ("r.feather", "ARROW1\0\0", "Parquet or CSV"),
     ],
 )

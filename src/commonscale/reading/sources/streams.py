@@ -73,7 +73,15 @@ class Stream:
     def decode(self, encoding: str | None) -> None:
         """Give UTF-8 with line feeds from here on. What is that already passes untouched."""
         if encoding is None and b"\0" in self.start:
-            raise encoding_error(self.name)
+            if b"\0" in self.start.partition(b"\n")[0]:  # as in UTF-16, where every other byte may be one
+                raise encoding_error(self.name)
+            raise DataError(
+                "nul_character",
+                "{source}, line {line} holds a NUL character. Remove it, or to keep it give {option}.",
+                source=self.name,
+                line=self.start.partition(b"\0")[0].count(b"\n") + 1,
+                option=Option("encoding", "utf-8"),
+            )
         if encoding or b"\r" in self.start.replace(b"\r\n", b"")[:-1] or b"\n" not in self.start:
             try:
                 text = io.TextIOWrapper(self._file, encoding or "utf-8")
