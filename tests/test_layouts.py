@@ -289,6 +289,17 @@ def test_a_form_that_may_name_its_item_gets_a_question(file, headers, cells):
     assert "rating=" in question(file(f"{headers}\n" + "".join(f"3/1/2026 10:00:01,{cell},4,5\n" for cell in cells)))
 
 
+def test_a_surveys_columns_can_be_named_by_their_codes(file):
+    path = file(
+        "StartDate,ResponseId,LocationLatitude,Q1_1,Q1_2,Q1_3,Q2\n"
+        "Start Date,Response ID,Location Latitude,Your view of each logo - Elm,Your view of each logo - Oak,"
+        "Your view of each logo - Fir,Design skill\n"
+        "2026-03-01 10:00:00,R_a,4.2,4,3,2,5\n2026-03-01 10:01:00,R_b,5.1,5,3,1,5\n"
+    )
+    assert read(path) == (["Elm", "Oak", "Fir"], ["R_a", "R_b"])
+    assert read(path, ignore="Q1_1")[0] == read(path, rows="raters", rating=["Q1_2", "q1_3"])[0] == ["Oak", "Fir"]
+
+
 def test_unknown_words_get_one_question(file):
     rows, labels = ",Elm,Oak\nAnn,Gut,Mies\nBo,Gut,Mittel\nCy,Mittel,Mies\n", {"Gut": 3, "Mittel": 2, "Mies": 1}
     path = file("Judge" + rows)

@@ -82,9 +82,15 @@ def _all_named(table: Table, name: str, option: str) -> list[int]:
 
 
 def _matches(table: Table, name: str) -> list[int]:
-    """Find columns by their exact header, or one that differs only in case, padding or accents' form, or by place."""
+    """Find columns by their exact header, or one that differs only in case, padding or accents' form.
+
+    Failing that, a name may be a survey's code for a column, or its place.
+    """
     matches = table.positions_by_header.get(name) or [
         at for at, header in enumerate(table.headers) if folded(header) == folded(name)
+    ]
+    matches = matches or [
+        at for at, code in enumerate(table.codes[: len(table.headers)]) if code and folded(code) == folded(name)
     ]
     place = name.removeprefix("#")
     return matches or ([int(place) - 1] if place.isdecimal() and 0 < int(place) <= len(table.headers) else [])
