@@ -236,6 +236,8 @@ def tasting(headers, extra=("5", "5", "4", "5", "4")):
     [
         ("Cake 1,Cake 2,Cake 3,Hunger", "55454"),
         ("Elm,Oak,Fir,Expertise", "55454"),
+        ("Elm,Oak,Fir,Hungry?", "55454"),
+        ("Taste of Elm,Taste of Oak,Taste of Fir,Mood", "55454"),
         ("Elm,Oak,Fir,¿Volverías el próximo año?", "55454"),
         ("Elm,Oak,Fir,Quality of the catering today", "55454"),
         ("Elm,Oak,Fir,Comments,Venue", ["fun,5", "long,5", ",4", ",5", ",4"]),
@@ -251,7 +253,13 @@ def test_a_side_question_gets_a_question(file, headers, extra):
 
 
 @pytest.mark.parametrize(
-    "headers", ["Elm,Oak,Fir,Yew", "Up,Heat,Jaws,The Lord of the Rings", "Mix 1,Mix 2,Mix 3,Control"]
+    "headers",
+    [
+        "Elm,Oak,Fir,Yew",
+        "Up,Heat,Jaws,The Lord of the Rings",
+        "Mix 1,Mix 2,Mix 3,Control",
+        "Team A,Team B,Team C,Team Rocket",
+    ],
 )
 def test_a_last_item_is_no_side_question(file, headers):
     assert read(file(tasting(headers)))[0][0] == headers.split(",")[-1]
@@ -281,12 +289,18 @@ def test_anonymous_forms_need_no_option(file, headers, cells, raters):
         ("Timestamp,Name,Impact,Novelty", ["Elm", "Oak"]),
         ("Timestamp,Poster,Wit,Grit", ["Elm", "Oak"]),
         ("Timestamp,Poster number,Wit,Grit", [1, 2]),
+        ("Timestamp,uid,iid,val", [1, 2]),
         ("Timestamp,Table,Wit,Grit", [1, 2]),
         ("Zeitstempel,Projektnummer,Idee,Vortrag", [1, 2]),
     ],
 )
 def test_a_form_that_may_name_its_item_gets_a_question(file, headers, cells):
     assert "rating=" in question(file(f"{headers}\n" + "".join(f"3/1/2026 10:00:01,{cell},4,5\n" for cell in cells)))
+
+
+def test_side_questions_at_both_ends(file):
+    path = file("Judge,Hunger,Cake 1,Cake 2,Cake 3,Mood\nAnn,5,3,1,2,4\nBo,4,4,2,2,5\n")
+    assert "each of 'Hunger' and 'Mood'" in question(path)
 
 
 def test_a_surveys_columns_can_be_named_by_their_codes(file):
@@ -306,6 +320,7 @@ def test_unknown_words_get_one_question(file):
     assert "labels=" in question(path)
     assert "rows=" not in question(path)
     assert read(path, labels=labels) == (["Elm", "Oak"], PANEL)
+    assert "'Gut', 'Mittel' and 'Mies'" in question(file("Timestamp" + rows))
     path = file("Prüfer" + rows)
     assert "'Gut', 'Mittel' and 'Mies' are the marks" in question(path)
     assert read(path, rows="raters", labels=labels) == (["Elm", "Oak"], PANEL)

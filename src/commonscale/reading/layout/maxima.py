@@ -6,7 +6,7 @@ from enum import Enum, auto
 import numpy as np
 
 from commonscale.core.arrays import Floats
-from commonscale.reading.vocabulary.headers import series_of
+from commonscale.reading.vocabulary.headers import series_of, shared_words, words_of
 
 _USUAL_MAXIMA = (5, 10, 15, 20, 25, 30, 40, 50, 60, 100)
 _POINTS = r"(?i)^m[aá]x(\b|im)|h[öo]chst|p[ou]i?n[ck]?t(s|e|en|os|i|zahl|eggio|uaci[oó]n)\b|bar[eè]m|макс|[满満][分点]"
@@ -30,8 +30,8 @@ def evidence_of_maximum(label: str, own: Floats, other_labels: list[str], others
     if len(own) < 2 or not np.isin(own, _USUAL_MAXIMA).all() or (others > own).any():
         return Evidence.NONE
     series = set(map(series_of, other_labels))
-    if series_of(label) in series - {None}:
-        return Evidence.NONE  # `Team D` is a team
+    if series_of(label) in series - {None} or shared_words(other_labels) & set(words_of(label)):
+        return Evidence.NONE  # `Team D` and `Team Rocket` are teams
     if re.search(_POINTS, label):
         return Evidence.STRONG
     share_reached = (others == own).sum() / np.isfinite(others).sum()

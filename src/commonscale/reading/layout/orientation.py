@@ -84,7 +84,10 @@ def _is_form_of_items(sample: Sample, named: NamedColumns, roles: dict[int, str 
     That takes marks on one scale under headers that are no criteria, and no answer that could name the item.
     """
     table, headers = sample.table, sample.table.headers
-    if not is_form(headers) or any(roles.values()) or all(map(str.islower, headers[:2])):
+    if not is_form(headers) or any(roles.values()):
+        return False
+    # A program's log has a time too, but as a number, or under headers such as `uid`.
+    if any(len(sample.values(at)) for at in (0, 1) if is_form([headers[at]])) or all(map(str.islower, headers[1:])):
         return False
     asked = [at for at in roles if not is_aside(headers[at]) and sample.texts(at)]
     marks = [at for at in asked if at not in textual]

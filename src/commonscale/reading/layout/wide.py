@@ -31,7 +31,7 @@ def wide_layout(sample: Sample, named: NamedColumns, along: IdRole) -> Layout:
     table = sample.table
     across: IdRole = "item" if along == "rater" else "rater"
     sample.options.refuse(across, because=f"to a table whose rows are {along}s")
-    row_ids = (named.rater if along == "rater" else named.item) or row_id_column(sample, along, named.free)
+    row_ids = (named.rater if along == "rater" else named.item) or _row_ids(sample, named, along)
     free = [at for at in named.free if at not in row_ids]
     notes: list[Message]
     if named.criteria:
@@ -68,6 +68,12 @@ def wide_layout(sample: Sample, named: NamedColumns, along: IdRole) -> Layout:
         found.ids,
         [criteria.index(criterion) for criterion in found.criteria],
     )
+
+
+def _row_ids(sample: Sample, named: NamedColumns, along: IdRole) -> list[int]:
+    """Find the column that names the rows. Marks in words are text too, and name nothing."""
+    worded = sample.sharing_words(named.free)
+    return row_id_column(sample, along, [at for at in named.free if at not in worded])
 
 
 def _columns_of_marks(

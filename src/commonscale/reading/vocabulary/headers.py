@@ -169,6 +169,12 @@ def series_of(name: str) -> str | None:
     return f"{found[1] or found[2] or ''}".casefold() if found else None
 
 
+def shared_words(names: list[str]) -> set[str]:
+    """Give the words that every one of some names has, other than articles and the like."""
+    shared = set(words_of(names[0])) - {"a", "an", "the", "of", "de", "la", "le"}
+    return {word for word in shared if all(word in words_of(name) for name in names[1:])}
+
+
 def is_email(header: str) -> bool:
     return stem(header) in ("email", "emailaddress", "youremail", "youremailaddress")
 
