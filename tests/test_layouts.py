@@ -214,7 +214,7 @@ def test_maximum_points_under_an_unknown_label_get_a_question(file, row, others)
     for rows in ((row, others), (others, row)):
         path = file("Team,Ann,Bo,Cy\n" + "\n".join(rows))
         assert f"exclude_items='{label}'" in question(path)
-        assert read(path, exclude_items=label)[0] == [line.split(",")[0] for line in others.split("\n")]
+        assert read(path, exclude_items={label})[0] == [line.split(",")[0] for line in others.split("\n")]
         assert read(path, scale=(0, 20))[0][0] == label
 
 

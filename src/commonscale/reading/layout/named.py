@@ -1,8 +1,10 @@
-"""Finds the columns that the options name."""
+"""Finds the columns, and lists the ids, that the options name."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
+
+import numpy as np
 
 from commonscale.core.errors import DataError, OptionError
 from commonscale.core.ids import key_of
@@ -10,7 +12,7 @@ from commonscale.core.messages import Ids, Option, Quoted
 from commonscale.reading.options import ReadingOptions, column_names
 from commonscale.reading.sources.table import Table
 from commonscale.reading.vocabulary.cells import as_number, is_number
-from commonscale.reading.vocabulary.headers import split_header
+from commonscale.reading.vocabulary.headers import IdRole, split_header
 from commonscale.reading.wording import column_list
 
 
@@ -42,6 +44,15 @@ class NamedColumns:
             )
         aside = {*taken, *(at for name in column_names(options.time) for at in _matches(table, name))}
         return cls(rater, item, group, criteria, [at for at in range(len(table.headers)) if at not in aside], parts)
+
+
+def excluded_keys(options: ReadingOptions, role: IdRole) -> list[str]:
+    """List the raters or items that are to be left out, whether the option gives none, one or several."""
+    given: Any = getattr(options, f"exclude_{role}s")
+    if given is None:
+        return []
+    is_one = isinstance(given, str) or not np.iterable(given)
+    return list(dict.fromkeys(map(key_of, [given] if is_one else given)))
 
 
 def position(table: Table, name: str, option: str) -> int:

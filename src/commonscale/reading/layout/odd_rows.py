@@ -10,6 +10,7 @@ from commonscale.core.ids import key_of
 from commonscale.core.messages import Ids, Message, Option
 from commonscale.reading.layout.margins import scale_top, total_rows
 from commonscale.reading.layout.maxima import Evidence, evidence_of_maximum
+from commonscale.reading.layout.named import excluded_keys
 from commonscale.reading.layout.sample import Sample
 from commonscale.reading.vocabulary.headers import IdRole, is_measure
 
@@ -20,8 +21,7 @@ def check_outer_rows(sample: Sample, id_column: int, ratings: list[int], along: 
     is_used = (np.isfinite(grid).sum(axis=1) > 1) & labels.is_not_null().to_numpy()
     is_used[total_rows(labels, grid)] = False
     rows = np.flatnonzero(is_used)
-    excluded = getattr(sample.options, f"exclude_{along}s")
-    excluded = set() if excluded is None else set(map(key_of, np.atleast_1d(np.array(excluded, object))))
+    excluded = excluded_keys(sample.options, along)
     for at in rows[[0, -1]] if len(rows) > 2 else ():
         label = key_of(labels[int(at)])
         own, highest = grid[at][np.isfinite(grid[at])], np.nanmax(grid[rows[rows != at]])
