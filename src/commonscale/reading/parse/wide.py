@@ -36,7 +36,8 @@ def wide_entries(
         blank_id=int(is_kept[~has_ids].any(axis=1).sum()),
         wide_rows=n_rows,
     )
-    if keep_blanks and layout.along in ids:
+    # Where most cells are blank, a rater may have sent a form for each item, and a blank says nothing.
+    if keep_blanks and layout.along in ids and 2 * is_kept.sum() > (~is_total[is_kept.any(axis=1)]).sum():
         is_kept = ~is_total
     is_kept[~has_ids] = False
     raters = _raters_beside(layout, chunk)
