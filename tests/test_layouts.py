@@ -362,3 +362,33 @@ def test_raters_who_rated_themselves(file):
 def test_criteria_may_have_different_maxima(file):
     path = file("Judge,A [Design],A [Pitch],B [Design],B [Pitch]\nAnn,45/50,5/5,30/50,2/5\nBo,41/50,3/5,20/50,4/5\n")
     assert scores(path, method="mean") == {"A": 23.5, "B": 14}
+
+
+def long_panel(header="", cell=lambda row: ""):
+    """Make a table of more entries than the layout's sample has rows."""
+    rows = (f"E{row},{1 + row % 9},{1 + row % 8},{1 + row % 7}{cell(row)}\n" for row in range(300))
+    return f"Entry,Ann,Bo,Cy{header}\n" + "".join(rows)
+
+
+def test_a_column_that_starts_late_is_judged_too(file):
+    path = file(long_panel(",Seiten", lambda row: f",{200 + 3 * row}" if row > 250 else ","))
+    assert "ignore='Seiten'" in question(path)
+    assert read(path, ignore="Seiten")[1] == PANEL
+    assert read(file(long_panel(",Di", lambda row: f",{1 + row % 9}" if row > 250 else ",")))[1] == [*PANEL, "Di"]
+
+
+def test_a_late_row_of_maximum_points(file):
+    path = file(long_panel() + "Tope,10,10,10\n")
+    assert "exclude_items='Tope'" in question(path)
+    assert len(read(path, exclude_items="Tope")[0]) == 300
+
+
+def test_ranks_of_many_items(file):
+    path = file("Entry,Ann,Bo\n" + "".join(f"E{row},{300 - row},{300 - (row ^ 1)}\n" for row in range(300)))
+    assert "lower_is_better=True" in question(path)
+    assert set(read(path, lower_is_better=True)[0][:2]) == {"E298", "E299"}
+
+
+def test_a_late_namesake(file):
+    rows = "".join(f"u{row},Harbour,{1990 if row < 250 else 2020},{1 + row % 5}\n" for row in range(300))
+    assert "more than one 'year' for 'Harbour'" in notes(file("user,title,year,rating\n" + rows))

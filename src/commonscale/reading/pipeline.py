@@ -12,6 +12,7 @@ from commonscale.core.ratings import Ratings
 from commonscale.reading.clean.stage import clean
 from commonscale.reading.details import Details, kept_positions, without_kept
 from commonscale.reading.layout.columns import find_layout
+from commonscale.reading.layout.review import Review
 from commonscale.reading.layout.roles import Layout
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.pack.groups import pack_groups
@@ -67,10 +68,12 @@ def read(
         layout = find_layout(table, without_kept(options), may_reverse=may_reverse)
         options = replace(options, lower_is_better=True) if layout.is_ranking else options
         require_named_items(files, is_named="item" in layout.ids or layout.across == "item")
-        details = Details(table, layout, options)
+        review = Review(table, layout, without_kept(options))
+        details = Details(review.table, layout, options)
         watch(table, layout, details.positions)
         coded = parse(details.table, layout, options, is_whole=is_whole)
-    notes = [*table.notes, *layout.notes, *rows.notes(), *files_notes(files, has_raters="rater" in coded.ids)]
+    notes = [*table.notes, *layout.notes, *rows.notes(), *(review.notes() if is_whole else ())]
+    notes += files_notes(files, has_raters="rater" in coded.ids)
     notes += clean(coded, table, layout, options, is_whole=is_whole)
     read_ids = coded.ids["item"]
     coded.ids["item"], export = flattened(coded.ids["item"], _exporter(source, layout))
