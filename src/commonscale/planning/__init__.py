@@ -1,0 +1,1 @@
+"""Chooses who reviews what, in a first round and in later ones."""
