@@ -1,0 +1,140 @@
+"""Writes a plan as the workbook that raters fill in, or as a folder with a file for each of them."""
+
+import hashlib
+import re
+import zipfile
+from collections.abc import Iterable, Iterator
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from commonscale.core.errors import OptionError
+from commonscale.core.formatting import printable
+from commonscale.core.ids import key_of
+from commonscale.core.roster import Roster
+from commonscale.core.rubric import Rubric
+from commonscale.writing.files import check_suffix, replacing
+from commonscale.writing.review_record import RECORD_SHEET, Record, is_review_workbook
+from commonscale.writing.review_sheets import OVERVIEW_SHEET, ReviewBook
+
+CHAIR_FILE = "_chair"
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+
+_LONGEST_SHEET_NAME, _LONGEST_FILE_NAME = 31, 60  # in units of UTF-16
+# What Excel forbids in the name of a sheet, or some system in that of a file, or would hide the file.
+_FORBIDDEN = re.compile(r"""[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\[\]:*?/\\<>"|]|^[-.~']|[.']$""")
+_DEVICE = re.compile(r"(?i)^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)")
+
+
+def write_reviews(
+    roster: Roster,
+    assignments: pl.DataFrame,
+    path: Path,
+    *,
+    rubric: Rubric,
+    one_file_each: bool = False,
+    seed: int = 0,
+) -> list[Path]:
+    """Write a workbook with a sheet for each rater, and give the files written.
+
+    With `one_file_each`, `path` is a folder. The first file in it is the chair's, and each other is one rater's.
+    """
+    shuffled = assignments.sort("rater", "item")[np.random.default_rng(seed).permutation(len(assignments))]
+    record = Record.of(roster, shuffled, rubric)
+    if one_file_each:
+        return _write_folder(record, path)
+    check_suffix(path, [".xlsx"])
+    _protect(path, record.round)
+    own_records, book = dict(record.for_each_rater()), ReviewBook(record)
+    titles = _legal_names(own_records, _LONGEST_SHEET_NAME)
+    book.add_overview(titles, "Sheet")
+    for rater, own in own_records.items():
+        book.add_rater(titles[rater], rater, own.items)
+    _save(book, path, record.round)
+    return [path]
+
+
+def workbooks_in(folder: Path) -> list[Path]:
+    """List a folder's workbooks, without the lock files and other hidden ones that programs leave beside them."""
+    files = (file for file in folder.glob("*") if not file.name.startswith((".", "~$")))
+    return sorted(file for file in files if file.suffix.lower() in WORKBOOK_SUFFIXES and file.is_file())
+
+
+def _write_folder(record: Record, folder: Path) -> list[Path]:
+    if folder.suffix.lower() in WORKBOOK_SUFFIXES or folder.is_file():
+        raise OptionError(
+            "unwritable", "With {--one-file-each} the output is a folder, which {path} is not.", path=printable(folder)
+        )
+    own_records = dict(record.for_each_rater())
+    files = {rater: folder / f"{name}.xlsx" for rater, name in _legal_names(own_records, _LONGEST_FILE_NAME).items()}
+    written = [folder / f"{CHAIR_FILE}.xlsx", *files.values()]
+    # The files of a plan that this one replaces would be read along with it.
+    stale = [file for file in sorted({*workbooks_in(folder)} - {*written}) if is_review_workbook(file)]
+    for file in written + stale:
+        _protect(file, record.round)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for file in stale:
+            file.unlink()
+    except OSError as error:
+        raise OptionError(
+            "unwritable", "Cannot write {path}: {cause}.", path=printable(folder), cause=error.strerror
+        ) from error
+    book = ReviewBook(record)
+    book.add_overview({rater: file.name for rater, file in files.items()}, "File")
+    _save(book, written[0], record.round)
+    for rater, own in own_records.items():
+        book = ReviewBook(own)
+        book.add_rater("Reviews", rater, own.items)
+        _save(book, files[rater], record.round)
+    return written
+
+
+def _legal_names(raters: Iterable[str], longest: int) -> dict[str, str]:
+    """Name a sheet or a file after each rater, such that no two names are equal but for case."""
+
+    def candidates(rater: str) -> Iterator[str]:
+        for number in count(1):
+            ending = f" ({number})" * (number > 1)
+            start = _DEVICE.sub(r"\1_", rater).encode("utf-16-le")[: 2 * (longest - len(ending))]
+            yield _FORBIDDEN.sub("_", key_of(start.decode("utf-16-le", "ignore"))) + ending
+
+    names, taken = {}, {name.casefold() for name in ("History", OVERVIEW_SHEET, RECORD_SHEET, CHAIR_FILE)}
+    for rater in raters:
+        names[rater] = next(name for name in candidates(rater) if name.upper().casefold() not in taken)
+        taken.add(names[rater].upper().casefold())
+    return names
+
+
+def _save(book: ReviewBook, path: Path, round_number: int) -> None:
+    data = book.finished()
+    with zipfile.ZipFile(data, "a") as archive:
+        archive.comment = _checksum(archive, round_number)
+    with replacing(path) as scratch:
+        scratch.write_bytes(data.getbuffer())
+
+
+def _checksum(archive: zipfile.ZipFile, round_number: int) -> bytes:
+    """Sum up a workbook as it was written. Once any program has saved it, its zip comment no longer matches."""
+    parts = [(member.filename, member.CRC) for member in archive.infolist()]
+    return hashlib.sha256(repr((round_number, parts)).encode()).hexdigest().encode()
+
+
+def _protect(path: Path, round_number: int) -> None:
+    """Refuse to replace any file but a workbook of the same round that nobody has saved since."""
+    try:
+        if not path.is_file() or not path.stat().st_size:
+            return
+        with zipfile.ZipFile(path) as archive:
+            is_untouched = archive.comment == _checksum(archive, round_number)
+    except (zipfile.BadZipFile, OSError):
+        is_untouched = False
+    if not is_untouched:
+        raise OptionError(
+            "output_may_hold_marks",
+            "{path} exists and may hold marks or another round, so nothing was written. "
+            "Choose another name, or move that file away.",
+            path=printable(path),
+        )
