@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from commonscale.core.rubric import Rubric
+
 TRACK_SEPARATOR = "; "
 """What stands between the tracks of an item or a rater who has several."""
 
@@ -33,3 +35,5 @@ class Roster:
     """Each `rater` and `item` that were paired before this plan, and whether the review is `done`."""
     round: int = 1
     """The round that is being planned, or that a workbook was written for."""
+    rubric: Rubric | None = None
+    """What the raters of earlier rounds were asked to mark."""

@@ -19,12 +19,16 @@ from commonscale.planning.mixing import linked, mixed
 _MOST_NAMED = 10
 
 
-def assign(roster: Roster, wanted: Ints, *, seed: int = 0, rater_costs: Floats | None = None) -> pl.DataFrame:
+def assign(
+    roster: Roster, wanted: Ints, *, seed: int = 0, costs: Floats | None = None, at_most: bool = False
+) -> pl.DataFrame:
     """Give `rater` and `item` for `wanted[i]` further reviews of the roster's item `i`.
 
     No conflict, track or capacity is broken, and no assigned pair is repeated. Within that, the work of all rounds
-    together is as even as it can be, and then the bids are followed. `rater_costs` count as reviews that each rater
-    has done already, so a rater at -2 ends with about two more than the others. An impossible request is a `DataError`.
+    together is as even as it can be, then the bids are followed, and then `costs`, which has a row for each rater and a
+    column for each item. Raters are linked through shared items where that is possible.
+
+    An impossible request is a `DataError`. With `at_most`, as many of the reviews are given as can be.
     """
     rng = np.random.default_rng(seed)
     # Shuffling the sorted ids leaves nothing to the order of the rows, or to the alphabet.
@@ -34,13 +38,15 @@ def assign(roster: Roster, wanted: Ints, *, seed: int = 0, rater_costs: Floats |
     wanted, items, raters = np.asarray(wanted, int)[item_order], np.zeros(0, int), np.zeros(0, int)
     if wanted.any():
         eligibility = Eligibility.of(roster)
+        if costs is not None:
+            eligibility = eligibility.with_costs(costs[np.ix_(rater_order, item_order)].T)
         network = Network(eligibility, wanted, rng)
         cut = network.minimum_cut(wanted, eligibility.room, np.ones(len(rater_order), bool))
-        if cut.shortfall:
+        if cut.shortfall and not at_most:
             raise _impossible(roster, wanted, cut, network)
-        start = eligibility.work + (0.0 if rater_costs is None else rater_costs[rater_order])
-        items, raters = network.best_pairs(start, network.even_loads(start))
-        raters = linked(eligibility, items, mixed(eligibility, items, raters, rng), rng)
+        if cut.served.any():
+            items, raters = network.best_pairs(cut.served, network.even_loads(cut.served))
+            raters = linked(eligibility, items, mixed(eligibility, items, raters, rng), rng)
     pairs = pl.DataFrame([roster.raters["rater"].gather(raters), roster.items["item"].gather(items)])
     return pairs.sort("rater", "item")
 

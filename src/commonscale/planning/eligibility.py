@@ -1,7 +1,7 @@
 """Which raters may review which items, with both known by their positions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from commonscale.core.ids import keys_of
 from commonscale.core.roster import TRACK_SEPARATOR, Roster
 
 _BLOCK_CELLS = 1 << 20
+_COSTS_TO_BIDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,17 @@ class Eligibility:
         match = np.array([[not row or not column or bool(row & column) for column in columns] for row in rows], bool)
         barred = assigned + matrix(roster.conflicts)
         return cls(item_tracks, rater_tracks, match, barred, assigned, matrix(roster.bids), work, room)
+
+    def with_costs(self, costs: Floats) -> "Eligibility":
+        """Count a cost for every pair as a slight bid against it."""
+        slight = _COSTS_TO_BIDS * (abs(self.bids.data).max(initial=0) or 1) / (np.ptp(costs) or 1)
+        return replace(self, bids=self.bids + csr_array(slight * (costs.min() - costs)))
+
+    def matrix(self) -> Mask:
+        """Say for every item and every rater whether they may be paired, whatever the rater's room."""
+        allowed = self.tracks_match[self.item_tracks][:, self.rater_tracks]
+        allowed[self.barred.nonzero()] = False
+        return allowed
 
     def allows(self, items: Ints, raters: Ints) -> Mask:
         """Say for each of some pairs whether it may be assigned."""

@@ -4,6 +4,7 @@ The network holds only a few candidate pairs for each item. More are added where
 show that they could help, so the answers are those of the whole network.
 """
 
+from bisect import bisect_right
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,6 @@ from commonscale.planning.eligibility import Eligibility, values_at
 
 _SPARE_CANDIDATES = 5
 _STRONGEST_BID = 1000  # in units of the random cost that breaks ties
-_BISECTIONS = 60
 
 
 class Cut(NamedTuple):
@@ -25,13 +25,15 @@ class Cut(NamedTuple):
     items: Mask
     raters: Mask
     shortfall: int
+    served: Ints
+    """How many reviews each item gets in a maximum flow."""
 
 
 class Network:
     """The candidate pairs of one request, which grow as it is solved."""
 
     def __init__(self, eligibility: Eligibility, wanted: Ints, rng: np.random.Generator) -> None:
-        self._eligibility, self._wanted, self._rng = eligibility, wanted, rng
+        self._eligibility, self._rng = eligibility, rng
         self._bids = eligibility.bids * (_STRONGEST_BID / (abs(eligibility.bids.data).max(initial=0) or 1))
         self._most = int(wanted.max()) + _SPARE_CANDIDATES
         self.candidates = csr_array(eligibility.barred.shape)
@@ -44,14 +46,15 @@ class Network:
             if not cut.shortfall or not self._widen(cut.items, among & ~cut.raters):
                 return cut
 
-    def even_loads(self, start: Floats) -> Ints:
-        """Share out a feasible request so that the sum of the squares of `start + loads` is least.
+    def even_loads(self, wanted: Ints) -> Ints:
+        """Share out a feasible request so that the sum of the squares of the raters' work is least.
 
         This is the decomposition algorithm (Groenevelt, 1991). Where equal shares are infeasible, the raters beyond the
         minimum cut take all that they can, and each side is shared out on its own.
         """
-        loads, room = np.zeros(len(start), int), self._eligibility.room
-        parts = [(self._wanted, np.ones(len(start), bool))]
+        start, room = self._eligibility.work, self._eligibility.room
+        loads = np.zeros(len(start), int)
+        parts = [(wanted, np.ones(len(start), bool))]
         while parts:
             wanted, among = parts.pop()
             shares = _water_filling(start + loads, (room - loads) * among, int(wanted.sum()))
@@ -65,11 +68,11 @@ class Network:
             parts += [((wanted - crossing) * cut.items, cut.raters), (wanted * ~cut.items, beyond)]
         return loads
 
-    def best_pairs(self, start: Floats, loads: Ints) -> tuple[Ints, Ints]:
+    def best_pairs(self, wanted: Ints, loads: Ints) -> tuple[Ints, Ints]:
         """Give the items and raters of the pairs that follow the bids best, among all that are as even as `loads`."""
-        items, raters = np.flatnonzero(self._wanted), np.flatnonzero(self._eligibility.room)
+        items, raters = np.flatnonzero(wanted), np.flatnonzero(self._eligibility.room)
         while True:
-            pairs, item_prices, rater_prices = self._solve(start, loads)
+            pairs, item_prices, rater_prices = self._solve(wanted, loads)
             if not self._bids.nnz:
                 return pairs
 
@@ -106,9 +109,10 @@ class Network:
         flow = maximum_flow(graph, source, sink)
         reached = np.zeros(sink + 1, bool)
         reached[breadth_first_order(graph - flow.flow > 0, source, return_predecessors=False)] = True
-        return Cut(reached[:n_items], reached[n_items:source], int(wanted.sum() - flow.flow_value))
+        served = flow.flow[[source]].toarray()[0, :n_items].astype(int)
+        return Cut(reached[:n_items], reached[n_items:source], int(wanted.sum() - served.sum()), served)
 
-    def _solve(self, start: Floats, loads: Ints) -> tuple[tuple[Ints, Ints], Floats, Floats]:
+    def _solve(self, wanted: Ints, loads: Ints) -> tuple[tuple[Ints, Ints], Floats, Floats]:
         """Solve the linear programme of the candidates, whose vertices are whole. Give its pairs and its dual prices.
 
         Each load may move up or down by one, at a price that no bids outweigh, so that bids settle only who of several
@@ -120,13 +124,15 @@ class Network:
         rows = np.r_[item, n_items + rater, rater_rows, rater_rows]
         columns = np.r_[np.arange(n_pairs), np.arange(n_pairs + 2 * n_raters)]
         signs = np.repeat([1, -1, 1], [2 * n_pairs, n_raters, n_raters])
-        price, level = 2 * (_STRONGEST_BID + 1) * n_raters, start + loads - np.median(start + loads)
-        costs = np.r_[self._rng.random(n_pairs) - values_at(self._bids, item, rater), price * (level + 1), -price * level]
+        price, level = 2 * (_STRONGEST_BID + 1) * n_raters, self._eligibility.work + loads
+        costs = np.r_[
+            self._rng.random(n_pairs) - values_at(self._bids, item, rater), price * (level + 1), -price * level
+        ]
         upper = np.r_[np.ones(n_pairs), loads < self._eligibility.room, loads > 0]
         solution = linprog(
             costs,
             A_eq=csr_array((signs, (rows, columns))),
-            b_eq=np.r_[self._wanted, loads],
+            b_eq=np.r_[wanted, loads],
             bounds=np.c_[np.zeros(len(upper)), upper],
             method="highs-ds",
             options={"presolve": False},  # it finds nothing in a network, and takes longer than the solution
@@ -135,15 +141,12 @@ class Network:
         return (item[chosen].astype(int), rater[chosen].astype(int)), prices[:n_items], prices[n_items:]
 
 
-def _water_filling(start: Floats, room: Ints, total: int) -> Ints:
+def _water_filling(start: Ints, room: Ints, total: int) -> Ints:
     """Share out a total so that each unit goes to whoever stands lowest and has room. Ties go to the first."""
 
-    def shares(level: float) -> Ints:
-        return np.clip(np.floor(level - start), 0, room).astype(int)
+    def shares(level: int) -> Ints:
+        return np.clip(level - start, 0, room)
 
-    low, high = start.min(), start.max() + total + 1
-    for _ in range(_BISECTIONS):
-        middle = (low + high) / 2
-        low, high = (middle, high) if shares(middle).sum() <= total else (low, middle)
-    sure, tied = shares(low), shares(high) - shares(low)
+    level = bisect_right(range(start.max() + total + 1), total, key=lambda level: shares(level).sum())
+    sure, tied = shares(level - 1), shares(level) - shares(level - 1)
     return sure + tied * (tied.cumsum() <= total - sure.sum())
