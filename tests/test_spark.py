@@ -183,7 +183,29 @@ def test_raters_may_be_timestamps(spark, site, kind):
     assert_same(commonscale.score(rows).raters, local.raters, by=("rater",))
 
 
-@pytest.mark.parametrize("option", ["where", "exclude_raters", "exclude_items", "keep", "time"])
-def test_an_option_that_spark_cannot_honour_is_refused(on_spark, site, option):
-    with pytest.raises(OptionError, match=f"{option}= does not apply on Spark"):
-        on_spark(site, **{option: "rater"})
+def test_the_options_that_choose_rows_work_as_they_do_locally(on_spark, site):
+    rows = site.with_columns(title=pl.format("Title {}", "item"), seen=pl.int_range(pl.len()), round=1)
+    later = rows.gather_every(9).with_columns(pl.col("seen") + 10_000, rating=pl.when(pl.col("seen") % 2 == 0).then(3))
+    extra = rows.head(1).with_columns(rater=pl.lit("idle"), item=pl.lit("unseen"), rating=None)
+    hidden = rows.head(30).with_columns(round=2, rating=99)
+    rows = pl.concat([later, rows, extra, hidden], how="vertical_relaxed")
+    options = {"where": "round = 1", "keep": "title", "duplicates": "last", "time": "seen", "method": "zscore"}
+    options |= {"exclude_raters": [site["rater"][0], "idle"], "exclude_items": site["item"][-1]}
+    result, local = on_spark(rows, 3, **options), commonscale.score(rows, **options)
+    assert_same(result.items, local.items)
+    assert_same(result.adjusted(), local.adjusted(), ["rater", "item"])
+    assert [note[:40] for note in result.notes] == [note[:40] for note in local.notes]
+    assert {"rows_filtered", "withdrawn_ratings", "excluded", "unrated_items"} <= {note.kind for note in result.notes}
+
+
+def test_what_gets_a_question_locally_gets_one_on_spark(on_spark, site):
+    unrated = pl.read_csv(CASES / "exports" / "zero_unrated.csv")
+    at_once = frame("a,A,5; a,A,4; b,A,3").with_columns(timestamp=1)
+    for rows, options, kind in [
+        (unrated, {}, "doubtful_sentinel"),
+        (site, {"exclude_raters": "nobody"}, "unknown_id"),
+        (at_once, {"duplicates": "last"}, "equal_times"),
+    ]:
+        with pytest.raises(DataError) as caught:
+            on_spark(rows, **options)
+        assert caught.value.message.kind == kind

@@ -91,7 +91,7 @@ def comparison(
         table.sort("accuracy", descending=True, maintain_order=True),
         pl.DataFrame(top).with_row_index("place", 1),
         _verdict(names, accuracy, error, n_judges),
-        (*ratings.notes, *_short_cuts(n_used, folds, unconverged)),
+        (*ratings.notes, *_ties_cut(names, whole), *_short_cuts(n_used, folds, unconverged)),
     )
 
 
@@ -119,6 +119,20 @@ def _utility_columns(sums: Floats, sign: int) -> dict[str, Floats]:
         for name, total in zip(UTILITIES, totals, strict=True):
             columns[f"{name}_{length}"] = ratio(total, n_raters, np.nan) * (sign if name == "rating" else 1)
     return columns
+
+
+def _ties_cut(names: list[str], ranks: Floats) -> Iterator[Message]:
+    """Say under which methods the list of the first items ends within a tie."""
+    if ranks.shape[1] <= SHOWN:
+        return
+    n_tied_out = (ranks <= SHOWN).sum(axis=1) - SHOWN
+    if cut := [f"{count(n, 'item')} under {name}" for name, n in zip(names, n_tied_out, strict=True) if n > 0]:
+        yield Message(
+            "tie_at_the_line",
+            "The top {shown} ends within a tie, and tied items are in order of id. Tied but not listed: {cut}.",
+            shown=SHOWN,
+            cut=", ".join(cut),
+        )
 
 
 def _short_cuts(n_used: int, folds: int, unconverged: set[str]) -> Iterator[Message]:

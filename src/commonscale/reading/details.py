@@ -1,7 +1,7 @@
 """Collects the columns that `keep=` names, which say more about each item and are no part of its id."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import accumulate
 
@@ -33,6 +33,23 @@ def without_kept(options: ReadingOptions) -> ReadingOptions:
     return replace(options, ignore=list(dict.fromkeys([*column_names(options.ignore), *column_names(options.keep)])))
 
 
+@dataclass(frozen=True)
+class KeptValues:
+    """The first two values of each kept column for each item, which show whether its rows differ. They can be added."""
+
+    columns: list[pl.DataFrame] = field(default_factory=list)
+    """For each kept column, a table of `value`, the item's `key` and its `group`."""
+
+    @classmethod
+    def of(cls, chunks: Iterable[list[pl.DataFrame]]) -> "KeptValues":
+        stacked = (pl.concat(column, how="vertical_relaxed") for column in zip(*filter(None, chunks), strict=True))
+        is_early = pl.int_range(pl.len()).over("group", "key") < 2
+        return cls([values.unique(maintain_order=True).filter(is_early) for values in stacked])
+
+    def __add__(self, other: "KeptValues") -> "KeptValues":
+        return KeptValues.of([self.columns, other.columns])
+
+
 class Details:
     """Gives a `table` that notes down the kept cells of each item as it is read."""
 
@@ -49,12 +66,21 @@ class Details:
             raise OptionError("column_named_twice", "The columns that {--keep} names must have different headers.")
         self.table = replace(source, read=self._read)
 
+    def values(self) -> KeptValues:
+        """Give what was noted down, once the table has been read."""
+        return KeptValues.of(chunk for _, chunk in sorted(self._chunks.items()))
+
     def tables(
-        self, read_ids: pl.Series, ids_by_group: list[pl.Series], group_ids: pl.Series | None
+        self,
+        read_ids: pl.Series,
+        ids_by_group: list[pl.Series],
+        group_ids: pl.Series | None,
+        values: KeptValues | None = None,
     ) -> tuple[list[pl.DataFrame] | None, list[Message]]:
         """Give each group's `item` column with the kept ones beside it, and notes on items that have several values.
 
-        `read_ids` are all the items, as structs where several columns make up their ids.
+        `read_ids` are all the items, as structs where several columns make up their ids. Give the `values` if
+        the rows were read elsewhere.
         """
         if not self.positions:
             return None, []
@@ -66,9 +92,8 @@ class Details:
             for group, ids in zip(groups, ids_by_group, strict=True)
         ).join(pl.DataFrame({"item": item_ids, "key": keys}), on="item", how="left", maintain_order="left")
         kept, notes = [], []
-        for number, at in enumerate(self.positions):
-            values = pl.concat((chunk[number] for _, chunk in sorted(self._chunks.items())), how="vertical_relaxed")
-            found = values.group_by("group", "key").agg(pl.col("value").first(), n=pl.col("value").n_unique())
+        for at, column in zip(self.positions, (values or self.values()).columns, strict=True):
+            found = column.group_by("group", "key").agg(pl.col("value").first(), n=pl.len())
             found = rows.join(found, on=["group", "key"], how="left", maintain_order="left")
             kept.append(found["value"].alias(self._source.headers[at]))
             if len(varied := found.filter(pl.col("n") > 1)["item"].unique(maintain_order=True)):

@@ -1,12 +1,14 @@
 """Leaves out the raters and items that the user names, and names the items that have no rating."""
 
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from commonscale.core.errors import DataError
+from commonscale.core.errors import DataError, NoRatings
 from commonscale.core.formatting import count
 from commonscale.core.ids import key_of, keys_of
 from commonscale.core.messages import Ids, Message, Option
@@ -15,44 +17,72 @@ from commonscale.reading.parse.coded import CodedRatings
 from commonscale.reading.vocabulary.headers import IdRole, is_labelled_total
 
 _ROLES: tuple[IdRole, ...] = ("rater", "item")
+_EXAMPLES = 5
 
 
-def exclude(coded: CodedRatings, options: ReadingOptions, source: str, *, is_whole: bool) -> list[Message]:
-    """Drop the rows of the excluded ids. An id that the whole source lacks is an error, as it may be misspelt."""
-    excluded = {role: keys for role in _ROLES if (keys := _excluded(options, role))}
-    for role, keys in excluded.items():
-        known = {*(keys_of(coded.ids[role]) if role in coded.ids else ()), *_unrated_keys(coded, role)}
-        if is_whole and (unknown := [key for key in keys if key not in known]):
-            raise DataError(
-                "unknown_id",
-                "{source} has no {role} {ids}, which {option} names. Its {role}s are {known}.",
-                source=source,
-                role=role,
-                ids=Ids.of(role, unknown),
-                option=Option(f"exclude_{role}s"),
-                known=Ids.of(role, sorted(known)) if known else "not named",
-            )
-    notes = []
-    for role, keys in excluded.items():
-        if role in coded.ids:
-            n_ratings = coded.drop(role, keys_of(coded.ids[role]).is_in(keys).to_numpy(), keep_unrated=True)
-            notes.append(
-                Message(
+@dataclass(frozen=True)
+class Exclusions:
+    """What leaving out ids found in some rows. Those of different rows can be added."""
+
+    known: dict[IdRole, set[str]] = field(default_factory=dict)
+    """The excluded ids that occur, and the first few of all, which an error gives as examples."""
+    n_ratings: Counter[IdRole] = field(default_factory=Counter)
+
+    def __add__(self, other: "Exclusions") -> "Exclusions":
+        known = {role: self.known.get(role, set()) | other.known.get(role, set()) for role in _ROLES}
+        return Exclusions(known, self.n_ratings + other.n_ratings)
+
+    def notes(self, options: ReadingOptions, source: str, *, is_whole: bool) -> Iterator[Message]:
+        """Say what was left out. An id that the whole source lacks is an error, as it may be misspelt."""
+        for role in _ROLES:
+            keys, known = excluded_keys(options, role), self.known.get(role, set())
+            if is_whole and (unknown := [key for key in keys if key not in known]):
+                raise DataError(
+                    "unknown_id",
+                    "{source} has no {role} {ids}, which {option} names. Its {role}s {known}.",
+                    source=source,
+                    role=role,
+                    ids=Ids.of(role, unknown),
+                    option=Option(f"exclude_{role}s"),
+                    known=Message("known", "include {ids}", ids=Ids.of(role, sorted(known)[:_EXAMPLES]))
+                    if known
+                    else "are not named",
+                )
+            if keys and known:
+                yield Message(
                     "excluded",
                     "Left out {number} ({ids}) as asked, and so {ratings}.",
                     number=count(len(keys), role),
                     ids=Ids.of(role, keys),
-                    ratings=count(n_ratings, "rating"),
+                    ratings=count(self.n_ratings[role], "rating"),
                 )
-            )
-    return notes
+
+
+def exclude(coded: CodedRatings, options: ReadingOptions) -> Exclusions:
+    """Drop the rows of the excluded ids."""
+    found = Exclusions()
+    for role in _ROLES:
+        if not (keys := excluded_keys(options, role)):
+            continue
+        rated = keys_of(coded.ids[role]) if role in coded.ids else pl.Series(dtype=pl.String)
+        known = pl.concat([rated, _unrated_keys(coded, role)]).drop_nulls().unique()
+        found.known[role] = {*known.filter(known.is_in(keys)), *known.bottom_k(_EXAMPLES)}
+        if len(rated):
+            found.n_ratings[role] = coded.drop(role, rated.is_in(keys).to_numpy(), keep_unrated=True)
+    return found
+
+
+def all_excluded_error(source: str) -> NoRatings:
+    return NoRatings("no_ratings", "{source} holds no ratings but those that were excluded.", source=source)
 
 
 def unrated_items(coded: CodedRatings, options: ReadingOptions) -> Iterator[Message]:
     """Name the items that the source lists and the ranking lacks, as none of their marks is left."""
     if not len(keys := _unrated_keys(coded, "item")):
         return
-    is_accounted_for = keys.is_in(keys_of(coded.ids["item"]).implode()) | keys.is_in(["", *_excluded(options, "item")])
+    is_accounted_for = keys.is_in(keys_of(coded.ids["item"]).implode()) | keys.is_in(
+        ["", *excluded_keys(options, "item")]
+    )
     keys = keys.filter(~is_accounted_for.to_numpy() & ~is_labelled_total(keys))
     if len(keys):
         yield Message(
@@ -68,7 +98,8 @@ def _unrated_keys(coded: CodedRatings, role: IdRole) -> pl.Series:
     return pl.concat([pl.Series(dtype=pl.String), *pieces]).unique(maintain_order=True)
 
 
-def _excluded(options: ReadingOptions, role: IdRole) -> list[str]:
+def excluded_keys(options: ReadingOptions, role: IdRole) -> list[str]:
+    """List the ids of a role that the options leave out, in the form in which ids are compared."""
     given: Any = getattr(options, f"exclude_{role}s")
     if given is None:
         return []

@@ -1,12 +1,16 @@
 """Prepares for `duplicates="last"`: repeats are put in order of time, and a later blank withdraws a rating."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+
 import numpy as np
 import polars as pl
 
 from commonscale.core.arrays import Ints
 from commonscale.core.errors import DataError
 from commonscale.core.formatting import count
-from commonscale.core.messages import Ids, Message, Quoted
+from commonscale.core.messages import Ids, Message, Option, Quoted
+from commonscale.reading.options import ReadingOptions
 from commonscale.reading.parse.coded import CodedChunk, CodedRatings
 from commonscale.reading.parse.times import Times, instants
 from commonscale.reading.sources.table import Table
@@ -14,11 +18,43 @@ from commonscale.reading.sources.table import Table
 _SAMPLE_ROWS = 2000
 
 
-def resolve_latest(coded: CodedRatings, table: Table) -> list[Message]:
-    """Make the latest rating of each pair its last row, and drop the blank rows that parsing kept for this."""
-    if not coded.chunks or (coded.times is None and not coded.counts.unrated):
-        return []
-    whole, notes = coded.whole(), []
+@dataclass(frozen=True)
+class Revisions:
+    """What was done about repeated ratings. Those of different raters can be added."""
+
+    time_header: str | None = None
+    """The column by which they were put in order, if any were."""
+    n_withdrawn: int = 0
+    withdrawn_items: tuple[str, ...] = ()
+
+    def __add__(self, other: "Revisions") -> "Revisions":
+        items = tuple(dict.fromkeys(self.withdrawn_items + other.withdrawn_items))
+        return Revisions(self.time_header or other.time_header, self.n_withdrawn + other.n_withdrawn, items)
+
+    def notes(self) -> Iterator[Message]:
+        if self.time_header is not None:
+            yield Message(
+                "time_order",
+                "Repeated ratings were put in order of {column}. At equal times, the later row counts as later.",
+                column=Ids.of("column", [self.time_header]),
+            )
+        if self.n_withdrawn:
+            yield Message(
+                "withdrawn_ratings",
+                "Left out {ratings} that a later blank withdrew, for {items}.",
+                ratings=count(self.n_withdrawn, "rating"),
+                items=Ids.of("item", self.withdrawn_items),
+            )
+
+
+def resolve_latest(coded: CodedRatings, table: Table, options: ReadingOptions, *, is_ordered: bool = True) -> Revisions:
+    """Make the latest rating of each pair its last row, and drop the blank rows that parsing kept for this.
+
+    Give `is_ordered=False` where the order of the rows means nothing, and so cannot decide between equal times.
+    """
+    if options.duplicates != "last" or not coded.chunks or (coded.times is None and not coded.counts.unrated):
+        return Revisions()
+    whole, revisions = coded.whole(), Revisions()
     is_blank = np.logical_and.reduce([np.isnan(column) for column in whole.ratings])
     keys = np.zeros(len(is_blank), np.int64)
     for role, codes in whole.codes.items():
@@ -30,29 +66,15 @@ def resolve_latest(coded: CodedRatings, table: Table) -> list[Message]:
         pair = np.unique(keys[repeated], return_inverse=True)[1]
         by_time = np.arange(len(repeated))
         if coded.times is not None:
-            by_time = _by_time(coded.times, whole.take(repeated), pair, table)
-            notes.append(
-                Message(
-                    "time_order",
-                    "Repeated ratings were put in order of {column}. At equal times, the later row counts as later.",
-                    column=Ids.of("column", [coded.times.header]),
-                )
-            )
+            by_time = _by_time(coded.times, whole.take(repeated), pair, table, is_ordered=is_ordered)
         order[repeated] = repeated[by_time]
         is_withdrawn = is_blank[repeated[_last_of_each(pair, by_time)]][pair] & ~is_blank[repeated]
         is_dropped[repeated[is_withdrawn]] = True
-        if is_withdrawn.any():
-            notes.append(
-                Message(
-                    "withdrawn_ratings",
-                    "Left out {ratings} that a later blank withdrew, for {items}.",
-                    ratings=count(is_withdrawn.sum(), "rating"),
-                    items=Ids.of("item", coded.names("item", np.unique(whole.codes["item"][repeated[is_withdrawn]]))),
-                )
-            )
+        items = coded.names("item", np.unique(whole.codes["item"][repeated[is_withdrawn]]))
+        revisions = Revisions(coded.times.header if coded.times else None, int(is_withdrawn.sum()), tuple(items))
     if len(repeated) or is_dropped.any():
         coded.replace_rows([whole.take(order[~is_dropped[order]])])
-    return notes
+    return revisions
 
 
 def _last_of_each(pair: Ints, order: Ints) -> Ints:
@@ -61,7 +83,7 @@ def _last_of_each(pair: Ints, order: Ints) -> Ints:
     return backwards[np.unique(pair[backwards], return_index=True)[1]]
 
 
-def _by_time(times: Times, rows: CodedChunk, pair: Ints, table: Table) -> Ints:
+def _by_time(times: Times, rows: CodedChunk, pair: Ints, table: Table, *, is_ordered: bool) -> Ints:
     """Sort the rows of repeated pairs by time, and ask where that order is in doubt."""
     if times.rivals:
         raise DataError(
@@ -93,4 +115,17 @@ def _by_time(times: Times, rows: CodedChunk, pair: Ints, table: Table) -> Ints:
             source=table.name,
             column=Ids.of("column", [times.header]),
         )
+    if not is_ordered:
+        marks = np.array(rows.ratings, np.float64)
+        ranked = np.lexsort(marks).argsort()
+        one, other = (marks[:, _last_of_each(pair, np.lexsort((sign * ranked, readings[0])))] for sign in (1, -1))
+        if not np.array_equal(one, other, equal_nan=True):
+            raise DataError(
+                "equal_times",
+                "{source}: a rater gave an item different marks at the same {column}, so the last is not known. "
+                "Name a finer column with {--time}, or give {mean}.",
+                source=table.name,
+                column=Ids.of("column", [times.header]),
+                mean=Option("duplicates", "mean"),
+            )
     return orders[0]

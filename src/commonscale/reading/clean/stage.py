@@ -4,10 +4,10 @@ from typing import Any
 
 import polars as pl
 
-from commonscale.core.errors import NoRatings, OptionError
+from commonscale.core.errors import OptionError
 from commonscale.core.messages import Message, Option
 from commonscale.reading.clean.counts import check_blank_ids, no_ratings_error, row_notes
-from commonscale.reading.clean.exclusions import exclude, unrated_items
+from commonscale.reading.clean.exclusions import all_excluded_error, exclude, unrated_items
 from commonscale.reading.clean.ids import merge_spellings, near_duplicates
 from commonscale.reading.clean.latest import resolve_latest
 from commonscale.reading.clean.outliers import cell_locator
@@ -19,9 +19,7 @@ from commonscale.reading.options import ReadingOptions
 from commonscale.reading.parse.coded import CodedRatings
 from commonscale.reading.sources.id_lists import load_ids
 from commonscale.reading.sources.table import Table
-from commonscale.reading.vocabulary.headers import (
-    IdRole,
-)
+from commonscale.reading.vocabulary.headers import IdRole
 
 
 def clean(
@@ -29,7 +27,7 @@ def clean(
 ) -> list[Message]:
     """Clean the ratings in place, and give the notes. Totals are looked for only if these are all of the ratings."""
     merge_spellings(coded, keep_first=table.is_typed)
-    notes = [*coded.notes, *(resolve_latest(coded, table) if options.duplicates == "last" else ())]
+    notes = [*coded.notes, *resolve_latest(coded, table, options).notes()]
     notes += drop_totals(coded) if is_whole and not layout.across and coded.chunks else []
     if not coded.chunks:
         raise no_ratings_error(table.name, coded.counts)
@@ -41,11 +39,12 @@ def clean(
         if (id_list := getattr(options, f"{role}_ids", None)) is not None:
             coded.ids[role] = _listed_ids(coded, role, id_list, table, layout)
             coded.unrated_ids.pop(role, None)  # these are positions, and no ids
-    notes += exclude(coded, options, table.name, is_whole=is_whole)
+    exclusions = exclude(coded, options)
+    notes += exclusions.notes(options, table.name, is_whole=is_whole)
     if not coded.chunks:
-        raise NoRatings("no_ratings", "{source} holds no ratings but those that were excluded.", source=table.name)
-    if is_whole and options.scale is None and not options.labels:
-        check_sentinels(coded, cell_locator(table, layout, coded.ids))
+        raise all_excluded_error(table.name)
+    if is_whole:
+        check_sentinels(coded, options, cell_locator(table, layout, coded.ids))
     notes += unrated_items(coded, options)
     notes += self_ratings(coded)
     return [*notes, *row_notes(coded.counts, coded.total_labels, coded.ids), *near_duplicates(coded)]

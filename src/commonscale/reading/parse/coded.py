@@ -70,11 +70,23 @@ class CodedRatings:
     def concatenated(cls, pieces: Iterable["CodedRatings"]) -> "CodedRatings":
         """Join pieces that were each coded on their own. The pieces are used up."""
         whole, factorisers = cls([], {}), defaultdict[IdRole, Factoriser](Factoriser)
+        times: list[Times] = []
+        n_times = 0
         for piece in pieces:
             for role, ids in piece.ids.items():
                 piece.recode(role, factorisers[role].code(Hashed.of(ids)), ids)
             whole.chunks += piece.chunks
             whole.counts += piece.counts
+            for role, unrated in piece.unrated_ids.items():
+                whole.unrated_ids.setdefault(role, []).extend(unrated)
+            if piece.times:
+                for chunk in piece.chunks:
+                    assert chunk.time_rows is not None
+                    chunk.time_rows = chunk.time_rows + n_times
+                times.append(piece.times)
+                n_times += len(piece.times.cells)
+        if times:
+            whole.times = times[0]._replace(cells=pl.concat([each.cells for each in times]))
         whole.ids = {role: factoriser.ids.rechunk() for role, factoriser in factorisers.items()}
         return whole
 
@@ -130,7 +142,11 @@ class CodedRatings:
             for other, codes in chunk.codes.items():
                 used, chunk.codes[other] = _renumbered(codes, len(self.ids[other]))
                 ids[other] = self.ids[other].gather(used)
-            yield CodedRatings([chunk], ids)
+            times = None
+            if self.times and chunk.time_rows is not None:
+                times = self.times._replace(cells=self.times.cells.gather(chunk.time_rows))
+                chunk.time_rows = np.arange(len(chunk.time_rows))
+            yield CodedRatings([chunk], ids, times=times)
 
 
 def _renumbered(codes: Codes, n_codes: int) -> tuple[Ints, Codes]:

@@ -10,7 +10,7 @@ from commonscale.core.arrays import Floats
 from commonscale.core.errors import DataError
 from commonscale.core.messages import Message, Option, Quoted
 from commonscale.reading.layout.roles import Layout
-from commonscale.reading.options import ReadingOptions
+from commonscale.reading.options import ReadingOptions, column_names
 from commonscale.reading.sources.table import Table
 from commonscale.reading.vocabulary.cells import word_of
 from commonscale.reading.wording import column_list
@@ -56,7 +56,7 @@ def time_columns(table: Table, layout: Layout, options: ReadingOptions) -> list[
                 columns=column_list(table.headers),
             )
         return table.positions_by_header.get(options.time, found)
-    ignored = [options.ignore] if isinstance(options.ignore, str) else options.ignore or []
+    ignored = column_names(options.ignore)
     free = set(range(len(words))) - set(layout.columns)
     names = {
         at: re.sub(r"\(.*\)|[\W_]", "", words[at]) for at in sorted(free) if words[at] not in map(word_of, ignored)

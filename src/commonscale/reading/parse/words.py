@@ -1,7 +1,7 @@
 """Reads the marks that are not plain numbers: labelled marks, fractions, words of agreement and the user's labels."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -93,6 +93,14 @@ class WordReader:
             "Words were taken as numbers: {numbers}. For other numbers give {--labels}.",
             numbers=", ".join(f"{word} = {scale[word]:g}" for word in words),
         )
+
+
+def missing_advice(marks: Sequence[object], given: Sequence[str]) -> Option | Message:
+    """Word the `missing` that covers some marks. It repeats those `given`, lest a new value replace the old."""
+    if len(marks) == 1 and not given:
+        return Option("missing", marks[0])
+    every = quoted_list(map(str, [*given, *marks]), most=MOST_CHOICES_SHOWN)
+    return Message("advice", "{--missing} for each of {marks}", marks=every)
 
 
 def _other_maximum(place: str, cell: str, other: str) -> DataError:

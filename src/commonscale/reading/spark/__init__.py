@@ -4,7 +4,9 @@ The driver finds the layout from the schema. Executors parse and clean the rows,
 The driver learns the items' ids and a few counts, and nothing else.
 """
 
+from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,21 +14,37 @@ import numpy as np
 import polars as pl
 
 from commonscale.core.errors import DataError, OptionError
-from commonscale.core.messages import Option
+from commonscale.core.messages import Message, Option
 from commonscale.core.shard import Shard
 from commonscale.engines.spark import SCHEMA, Cluster, as_arrow, reserialised, spark_schema
 from commonscale.reading.clean.counts import no_ratings_error, row_notes
+from commonscale.reading.clean.exclusions import all_excluded_error, unrated_items
 from commonscale.reading.clean.ids import comparable, merge_spellings, near_duplicates
+from commonscale.reading.clean.sentinels import Usage, check_histogram
+from commonscale.reading.details import Details, kept_positions, without_kept
 from commonscale.reading.layout.columns import find_layout
-from commonscale.reading.layout.roles import Layout
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.pack.assembly import ratings_of
+from commonscale.reading.parse.times import time_columns
 from commonscale.reading.pipeline import Reading
+from commonscale.reading.sources.conditions import Condition
 from commonscale.reading.sources.dispatch import SOURCE_OPTIONS
-from commonscale.reading.sources.table import empty_error
-from commonscale.reading.spark.executors import NAME, Packed, pack_partition, partition, recode, table_of
+from commonscale.reading.sources.filtering import RowFilter
+from commonscale.reading.sources.table import Table, empty_error, frame_reader
+from commonscale.reading.spark.executors import (
+    NAME,
+    Packed,
+    Plan,
+    UnorderedTable,
+    pack_partition,
+    partition,
+    recode,
+    usages,
+)
 from commonscale.reading.spark.survey import Survey
 from commonscale.writing.compound_ids import flattened
+from commonscale.writing.details import with_details
+from commonscale.writing.frames import Export
 
 PARTITION_ROWS = 12_000_000  # starting a task takes as long as a pass over this many
 # Spark hashes the shuffle keys to partitions, so with one key for each they would be uneven.
@@ -35,48 +53,95 @@ _KEYS_PER_PARTITION, _ENOUGH_KEYS = 8, 512
 
 def read_cluster(source: Any, options: ReadingOptions, cached: ExitStack) -> Reading:
     """Read a Spark frame into shards on the cluster, which stay cached until `cached` is closed."""
-    options.refuse("by", "rows", "item_ids", "rater_ids", "time", "keep", *SOURCE_OPTIONS, because="on Spark")
-    options.refuse("where", "exclude_raters", "exclude_items", because="on Spark. Use the frame's own filter() first")
-    if options.duplicates == "last":
-        raise OptionError(
-            "option_does_not_apply",
-            "{option} does not apply on Spark, where rows have no order.",
-            option=Option("duplicates", "last"),
-        )
+    options.refuse("by", "rows", "item_ids", "rater_ids", *SOURCE_OPTIONS, because="on Spark")
     # The columns are renamed, as Spark reads dots in a name as syntax and cannot tell equal names apart.
     headers, source = source.columns, source.toDF(*(f"c{at}" for at in range(len(source.columns))))
-    layout = find_layout(table_of(headers, partial(_kind_of_cells, source), pl.DataFrame()), options)
-    if layout.across:
-        raise DataError("wide_on_spark", "{source} needs a row for each rating. Reshape it with unpivot.", source=NAME)
+    table = UnorderedTable(NAME, headers, partial(_kind_of_cells, source), frame_reader(pl.DataFrame()))
+    plan = _plan(table, options)
+    details = Details(table, plan.layout, options)
     if not (n_rows := source.count()):
         raise empty_error(NAME)
 
     n_partitions = -(-n_rows // PARTITION_ROWS)
-    packed = _packed(source, headers, layout, options, n_partitions)
+    pieces = _shuffled(source, plan, n_partitions)
+    packed = pieces.mapInArrow(partial(reserialised, partial(pack_partition, plan)), SCHEMA)
     survey = cached.enter_context(Cluster[Packed](packed, n_partitions)).total(Survey.of)
-    survey.check(options)
-    coded = survey.coded
-    if not coded.ids:
-        raise no_ratings_error(NAME, coded.counts)
-    merge_spellings(coded, keep_first=True)  # each partition may have kept another spelling of an item
+    notes = _checked(survey, table, plan, partial(_usage, pieces, n_partitions, plan))
+    read_ids = survey.coded.ids["item"]
 
-    item_ids, export = flattened(coded.ids["item"], partial(_to_spark, source.sparkSession))
-    unpack = partial(recode, comparable(coded.ids["item"]))
+    item_ids, export = flattened(read_ids, partial(_to_spark, source.sparkSession))
+    kept, kept_notes = details.tables(read_ids, [item_ids], None, survey.observed.kept)
+    unpack = partial(recode, comparable(read_ids))
     shards = Cluster[Shard](packed, n_partitions, unpack, _sample(survey.rater_ids, len(item_ids)))
     ratings = ratings_of(shards, item_ids, survey.rater_ids, survey.repeats, options)
     if isinstance(ratings.engine, Cluster) and ratings.engine is not shards:
         cached.enter_context(ratings.engine)
-    notes = [*layout.notes, *row_notes(coded.counts, [], layout.ids), *near_duplicates(coded)]
-    return Reading("FILE", [ratings], None, notes, export)
+    return Reading(
+        "FILE", [ratings], None, notes + kept_notes, partial(_with_kept, export, kept[0]) if kept else export
+    )
 
 
-def _packed(source: Any, headers: list[str], layout: Layout, options: ReadingOptions, n_partitions: int) -> Any:
-    """Plan the executors' work, which gives a Spark frame with one serialised `Packed` in each partition."""
+def _plan(table: Table, options: ReadingOptions) -> Plan:
+    """Decide from the schema what each column means, and which the executors need."""
+    layout = find_layout(table, without_kept(options))
+    if layout.across:
+        raise DataError("wide_on_spark", "{source} needs a row for each rating. Reshape it with unpivot.", source=NAME)
+    times = time_columns(table, layout, options)
+    if options.duplicates == "last":
+        if len(times) != 1:
+            raise OptionError(
+                "option_does_not_apply",
+                "{option} needs {--time} on Spark, where rows have no order.",
+                option=Option("duplicates", "last"),
+            )
+        options = replace(options, time=table.headers[times[0]])
+    tested = [] if options.where is None else Condition.of(options.where, table, options.decimal).positions.values()
+    positions = dict.fromkeys([*layout.columns, *times, *tested, *kept_positions(table, options)])
+    return Plan(table.headers, list(positions), layout, options)
+
+
+def _shuffled(source: Any, plan: Plan, n_partitions: int) -> Any:
+    """Give a Spark frame of parsed and serialised pieces, with all of a rater's in one partition."""
     n_keys = max(n_partitions, min(_KEYS_PER_PARTITION * n_partitions, _ENOUGH_KEYS))
-    rows = source.select(*(source.columns[at] for at in layout.columns))
-    pieces = rows.mapInArrow(partial(partition, headers, layout, options, n_keys), SCHEMA)
-    pack = partial(reserialised, partial(pack_partition, layout, options))
-    return pieces.repartition(n_partitions, "key").mapInArrow(pack, SCHEMA)
+    rows = source.select(*(source.columns[at] for at in plan.positions))
+    return rows.mapInArrow(partial(partition, plan, n_keys), SCHEMA).repartition(n_partitions, "key")
+
+
+def _checked(survey: Survey, table: Table, plan: Plan, usage_of: Callable[[int, float], Usage]) -> list[Message]:
+    """Finish the clean stage with what the executors found: raise its errors, and give its notes."""
+    if survey.error:
+        raise survey.error
+    coded, observed, layout, options = survey.coded, survey.observed, plan.layout, plan.options
+    row_filter = RowFilter(table, options)
+    row_filter._counts += observed.filtered
+    notes = [*layout.notes, *row_filter.notes(), *observed.revisions.notes()]
+    if not coded.ids and not observed.exclusions.n_ratings.total():
+        raise no_ratings_error(NAME, coded.counts)
+    notes += observed.exclusions.notes(options, NAME, is_whole=True)
+    if not coded.ids:
+        raise all_excluded_error(NAME)
+    for criterion, histogram in enumerate(survey.histograms):
+        place = table.locate(None, table.headers[layout.rating_columns[criterion]])
+        check_histogram(histogram, options, partial(usage_of, criterion), lambda _mark, place=place: place)  # type: ignore[misc]
+    survey.check(options)
+    merge_spellings(coded, keep_first=True)  # each partition may have kept another spelling of an item
+    return [*notes, *unrated_items(coded, options), *row_notes(coded.counts, [], layout.ids), *near_duplicates(coded)]
+
+
+def _usage(pieces: Any, n_partitions: int, plan: Plan, criterion: int, mark: float) -> Usage:
+    """Read the source once more, which only a doubtful mark calls for."""
+    return Cluster[Usage](pieces, n_partitions, partial(usages, plan, criterion, mark)).total(lambda usage: usage)
+
+
+def _with_kept(export: Export, details: pl.DataFrame, table: Any) -> Any:
+    """Export a table with the kept columns beside its items. One that is on the cluster is joined there."""
+    if isinstance(table, pl.DataFrame):
+        return export(with_details(table, details))
+    if "item" not in table.columns:
+        return table
+    others = {name: None for name in table.columns if name != "item"}  # whose names the kept columns must avoid
+    kept = _to_spark(table.sparkSession, with_details(details.select("item", **others), details).drop(*others))
+    return table.join(kept, table["item"] == kept["item"], "left").drop(kept["item"])
 
 
 def _kind_of_cells(source: Any, at: int) -> pl.Series:

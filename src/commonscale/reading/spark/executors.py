@@ -1,27 +1,34 @@
 """What the executors do to turn rows into shards. Rows cross the network as arrays of codes, not one by one."""
 
-from collections.abc import Callable, Iterable, Iterator
+import operator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
 from commonscale.core.arrays import Ints
-from commonscale.core.errors import DataError
+from commonscale.core.errors import DataError, OptionError
 from commonscale.core.factorise import Factoriser, Hashed
 from commonscale.core.formatting import quoted
+from commonscale.core.ids import keys_of
 from commonscale.core.shard import Shard
 from commonscale.engines.spark import serialised
+from commonscale.reading.clean.exclusions import Exclusions, exclude, excluded_keys
 from commonscale.reading.clean.ids import comparable, merge_spellings
+from commonscale.reading.clean.latest import Revisions, resolve_latest
 from commonscale.reading.clean.outliers import cell_locator, check_ratings
+from commonscale.reading.clean.sentinels import Histogram, Usage
+from commonscale.reading.details import Details, KeptValues
 from commonscale.reading.layout.roles import Layout
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.pack.assembly import shards_of
 from commonscale.reading.pack.repeats import Repeats
 from commonscale.reading.parse.coded import CodedRatings
 from commonscale.reading.parse.stage import parse
+from commonscale.reading.sources.filtering import RowFilter
 from commonscale.reading.sources.table import Table, frame_reader
 from commonscale.reading.vocabulary.headers import IdRole
 
@@ -29,36 +36,67 @@ NAME = "The Spark table"
 CHUNK_ROWS = 2_000_000
 
 
-class _UnorderedTable(Table):
+class UnorderedTable(Table):
     """A table whose rows have no numbers for an error to name."""
 
     def locate(self, number: object, column: object = None) -> str:
         return f"{self.name}, column {quoted(column)}"
 
 
-def table_of(headers: list[str], peek: Callable[[int], pl.Series], rows: pl.DataFrame) -> Table:
-    """Present some rows of a Spark table to the stages. `rows` has just the columns that will be asked for."""
-    return _UnorderedTable(NAME, headers, peek, lambda wanted, numeric: frame_reader(rows)(range(len(wanted)), numeric))
+@dataclass(frozen=True)
+class Plan:
+    """What the driver tells the executors."""
+
+    headers: list[str]
+    positions: list[int]
+    """The columns that they are sent: the layout's, and those that the options name."""
+    layout: Layout
+    options: ReadingOptions
+
+    def table(self, rows: pl.DataFrame) -> Table:
+        """Present some rows to the stages."""
+        place, read = self.positions.index, frame_reader(rows)
+        return UnorderedTable(
+            NAME,
+            self.headers,
+            lambda at: rows.to_series(place(at)),
+            lambda wanted, _numeric: read(list(map(place, wanted)), ()),
+        )
 
 
-def partition(
-    headers: list[str], layout: Layout, options: ReadingOptions, n_keys: int, arrow: Iterable[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
-    """Parse and clean rows, and cut them into pieces such that all of a rater's have one shuffle key.
+class Observations(NamedTuple):
+    """What the stages learn of some rows, beside the ratings. Each field can be added to that of other rows."""
+
+    filtered: tuple[tuple[int, int, int], ...] = ()
+    kept: KeptValues = KeptValues()
+    revisions: Revisions = Revisions()
+    exclusions: Exclusions = Exclusions()
+
+    def plus(self, other: "Observations") -> "Observations":
+        return Observations(*map(operator.add, self, other))
+
+
+def partition(plan: Plan, n_keys: int, arrow: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Parse rows, and cut them into pieces such that all of a rater's have one shuffle key.
 
     An error in the data travels as a piece too. If it were raised, Spark would retry the task and pass on only text.
     """
     for rows in _chunks(arrow):
-        table = table_of(headers, rows.to_series, rows)
         try:
-            coded = parse(table, layout, options, is_whole=False)
-            merge_spellings(coded, keep_first=True)
-            if coded.chunks and options.scale:
-                check_ratings(coded, options.scale, cell_locator(table, layout, coded.ids))
-        except DataError as error:
+            row_filter = RowFilter(plan.table(rows), plan.options)
+            details = Details(row_filter.table, plan.layout, plan.options)
+            coded = parse(details.table, plan.layout, plan.options, is_whole=False)
+        except (DataError, OptionError) as error:
             yield serialised([(0, error)])
             return
-        yield serialised([(0, CodedRatings([], {}, coded.counts)), *_pieces(coded, n_keys)])
+        merge_spellings(coded, keep_first=True)
+        # There may be very many raters without a rating, and only the excluded ones are looked for.
+        excluded = excluded_keys(plan.options, "rater")
+        raters = [ids.filter(keys_of(ids).is_in(excluded)) for ids in coded.unrated_ids.get("rater", []) if excluded]
+        rest = CodedRatings([], {}, coded.counts, unrated_ids=coded.unrated_ids | {"rater": raters})
+        yield serialised(
+            [(0, rest), (0, Observations(tuple(row_filter._counts), details.values())), *_pieces(coded, n_keys)]
+        )
 
 
 def _pieces(coded: CodedRatings, n_keys: int) -> Iterator[tuple[int, CodedRatings]]:
@@ -101,29 +139,23 @@ class Packed:
 
     coded: CodedRatings
     """Its items' ids and its counts. The rows are in the shards."""
-    error: DataError | None
+    observed: Observations
+    error: DataError | OptionError | None
     shards: list[Shard] = field(default_factory=list)
     repeats: Repeats | None = None
+    histograms: list[Histogram] = field(default_factory=list)
+    """One for each criterion."""
 
 
-def pack_partition(layout: Layout, options: ReadingOptions, arrivals: Iterator[Any]) -> Iterator[Packed]:
-    """Pack the pieces that the shuffle brought to one partition. Its shards hold the raters' ids in place of codes."""
-    errors: list[DataError] = []
-
-    def pieces() -> Iterator[CodedRatings]:
-        for piece in arrivals:
-            if isinstance(piece, DataError):
-                errors.append(piece)
-            else:
-                yield piece
-
-    coded = CodedRatings.concatenated(pieces())
-    error = errors[0] if errors else None
-    if not coded.chunks:
-        yield Packed(coded, error)
+def pack_partition(plan: Plan, arrivals: Iterator[Any]) -> Iterator[Packed]:
+    """Clean and pack the pieces that the shuffle brought. The shards hold the raters' ids in place of codes."""
+    coded, observed, error = cleaned(plan, arrivals)
+    coded.unrated_ids.pop("rater", None)
+    if error or not coded.chunks:
+        yield Packed(CodedRatings([], {}, coded.counts, unrated_ids=coded.unrated_ids), observed, error)
         return
-    merge_spellings(coded, keep_first=True)  # each piece may have kept another spelling
-    engine, pairs = shards_of(coded, layout, options)
+    histograms = [Histogram.of(coded, criterion) for criterion in range(len(plan.layout.rating_columns))]
+    engine, pairs = shards_of(coded, plan.layout, plan.options)
     repeats, rater_ids = Repeats.of(pairs, coded.ids), coded.ids.pop("rater", None)
     narrow = np.min_scalar_type(len(coded.ids["item"]))  # every pass moves the shards from Java to Python
     shards = [
@@ -134,7 +166,42 @@ def pack_partition(layout: Layout, options: ReadingOptions, arrivals: Iterator[A
         )
         for shard in engine.shards
     ]
-    yield Packed(coded, error, shards, repeats)
+    yield Packed(coded, observed, None, shards, repeats, histograms)
+
+
+def cleaned(plan: Plan, arrivals: Iterator[Any]) -> tuple[CodedRatings, Observations, DataError | OptionError | None]:
+    """Join and clean the pieces of one partition, which has all the rows of its raters."""
+    errors: list[DataError | OptionError] = []
+    observed = Observations()
+
+    def pieces() -> Iterator[CodedRatings]:
+        nonlocal observed
+        for piece in arrivals:
+            if isinstance(piece, CodedRatings):
+                yield piece
+            elif isinstance(piece, Observations):
+                observed = observed.plus(piece)
+            else:
+                errors.append(piece)
+
+    coded, table, options = CodedRatings.concatenated(pieces()), plan.table(pl.DataFrame()), plan.options
+    merge_spellings(coded, keep_first=True)  # each piece may have kept another spelling
+    try:
+        revisions = resolve_latest(coded, table, options, is_ordered=False)
+        observed = observed._replace(revisions=revisions, exclusions=exclude(coded, options))
+        if coded.chunks and options.scale:
+            check_ratings(coded, options.scale, cell_locator(table, plan.layout, coded.ids))
+    except DataError as error:
+        errors.append(error)
+    coded.times = None
+    return coded, observed, next(iter(errors), None)
+
+
+def usages(plan: Plan, criterion: int, mark: float, arrivals: Iterator[Any]) -> Iterator[Usage]:
+    """Say who gave a mark in one partition. The shards cannot, as they have merged the criteria and the repeats."""
+    coded, _, _ = cleaned(plan, arrivals)
+    if coded.chunks:
+        yield Usage.of(coded, criterion, mark)
 
 
 def recode(item_keys: pl.Series, partitions: Iterator[Packed]) -> Iterator[Shard]:

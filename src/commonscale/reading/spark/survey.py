@@ -1,19 +1,21 @@
 """The little that the driver must know of all partitions before it can score them."""
 
+import operator
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from commonscale.core.arrays import Codes, Floats
-from commonscale.core.errors import DataError
+from commonscale.core.errors import DataError, OptionError
 from commonscale.core.messages import Option
 from commonscale.core.shard import Shard
 from commonscale.reading.clean.outliers import check_ratings
+from commonscale.reading.clean.sentinels import Histogram
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.pack.repeats import Repeats
 from commonscale.reading.parse.coded import CodedChunk, CodedRatings
-from commonscale.reading.spark.executors import NAME, Packed
+from commonscale.reading.spark.executors import NAME, Observations, Packed
 from commonscale.reading.vocabulary.headers import IdRole
 
 # Whether a rating is an outlier shows in the lowest and highest ratings of the most extreme raters.
@@ -28,7 +30,9 @@ class Survey:
     """The items' ids, and the counts of dropped rows."""
     rater_ids: pl.Series | None
     """Empty: it only says of what type they are."""
-    error: DataError | None
+    observed: Observations
+    histograms: list[Histogram]
+    error: DataError | OptionError | None
     repeats: Repeats | None
     extreme_raters: list[Floats]
     """For each of the most extreme raters, their lowest and highest ratings in rising order."""
@@ -37,7 +41,7 @@ class Survey:
     def of(cls, packed: Packed) -> "Survey":
         ids = next((shard.rater.clear() for shard in packed.shards if isinstance(shard.rater, pl.Series)), None)
         extreme_raters = _most_extreme([ratings for shard in packed.shards for ratings in _extreme_raters(shard)])
-        return cls(packed.coded, ids, packed.error, packed.repeats, extreme_raters)
+        return cls(packed.coded, ids, packed.observed, packed.histograms, packed.error, packed.repeats, extreme_raters)
 
     def __add__(self, other: "Survey") -> "Survey":
         repeats = self.repeats or other.repeats
@@ -46,15 +50,15 @@ class Survey:
         return Survey(
             CodedRatings.concatenated([self.coded, other.coded]),
             other.rater_ids if self.rater_ids is None else self.rater_ids,
+            self.observed.plus(other.observed),
+            list(map(operator.add, self.histograms, other.histograms)) or self.histograms or other.histograms,
             self.error or other.error,
             repeats,
             _most_extreme(self.extreme_raters + other.extreme_raters),
         )
 
     def check(self, options: ReadingOptions) -> None:
-        """Raise the error that an executor found, or one that shows only across partitions."""
-        if self.error:
-            raise self.error
+        """Refuse the repeats and the outliers, which show only across partitions."""
         if self.repeats and options.duplicates == "error":
             raise DataError(
                 "repeated_rating",
