@@ -127,6 +127,19 @@ def test_true_low_marks_need_no_option(marks):
     assert len(scores(panel(marks))) == 4
 
 
+@pytest.mark.parametrize(("code", "top"), [(99, 10), (999, 100), (-9, 10), (-99, 100), (9, 5)])
+def test_a_frequent_code_gets_a_question(code, top):
+    random = np.random.default_rng(0)
+    marks = np.where(random.random((6, 10)) < 0.3, code, random.integers(1, top + 1, (6, 10)))
+    assert f"missing={code}." in refusal(panel(marks))
+    assert max(means(panel(marks), missing=code).values()) <= top
+
+
+def test_a_comparison_says_when_its_top_ten_cuts_a_tie():
+    found = commonscale.compare(panel([[9] * 12 + [2], [8] * 12 + [3]]))
+    assert any(note.kind == "tie_at_the_line" and "2 items under mean" in note for note in found.notes)
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_the_guard_against_typos(seed):
     random = np.random.default_rng(seed)

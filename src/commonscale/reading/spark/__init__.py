@@ -113,7 +113,7 @@ def _checked(survey: Survey, table: Table, plan: Plan, usage_of: Callable[[int, 
         raise survey.error
     coded, observed, layout, options = survey.coded, survey.observed, plan.layout, plan.options
     row_filter = RowFilter(table, options)
-    row_filter._counts += observed.filtered
+    row_filter.counts += observed.filtered
     notes = [*layout.notes, *row_filter.notes(), *observed.revisions.notes()]
     if not coded.ids and not observed.exclusions.n_ratings.total():
         raise no_ratings_error(NAME, coded.counts)

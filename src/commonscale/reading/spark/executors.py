@@ -95,7 +95,7 @@ def partition(plan: Plan, n_keys: int, arrow: Iterable[pa.RecordBatch]) -> Itera
         raters = [ids.filter(keys_of(ids).is_in(excluded)) for ids in coded.unrated_ids.get("rater", []) if excluded]
         rest = CodedRatings([], {}, coded.counts, unrated_ids=coded.unrated_ids | {"rater": raters})
         yield serialised(
-            [(0, rest), (0, Observations(tuple(row_filter._counts), details.values())), *_pieces(coded, n_keys)]
+            [(0, rest), (0, Observations(tuple(row_filter.counts), details.values())), *_pieces(coded, n_keys)]
         )
 
 

@@ -13,16 +13,12 @@ BLANKS = ["", "nan", "na", "n/a", "#n/a", "null", "none", "\\n", "-", "\u2013", 
 
 _NUMBER = r"(?P<number>[-+\u2212]?\d{1,3}(?:[.,]\d{1,2})?)"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\b"  # a spreadsheet turns 7-10 into 7-Oct
-_PLACE = re.compile(
-    r"(?:=|t-?|joint |tied )?(?P<number>[1-9]\d{0,2})\.?(?:st|nd|rd|th|e|er|re|ère|ème|º|ª)=?(?: place| choice)?"
-)
 _WRITTEN_FORMS = [
     re.compile(form)
     for form in (
         rf"{_NUMBER} ?(?:/|out of|of) ?(?P<top>[1-9]\d{{0,2}})(?: stars| points)?",
         r"(?P<number>[-+\u2212]?\d+(?:[.,]\d+)?) ?(?P<percent>%)",
         rf"{_NUMBER} ?(?:[:=(\u2013\u2014]|-|[.)] ) ?(?!{_MONTH})[^\W\d].*",
-        _PLACE.pattern,
         rf"{_NUMBER} ?(?:stars?|points?|pts?)",
         rf"[^\W\d]\D* \({_NUMBER}\)",
     )
@@ -47,11 +43,6 @@ def is_number(cell: str) -> bool:
         return bool(np.isfinite(as_number(cell))) and "_" not in cell
     except ValueError:
         return False
-
-
-def is_place(cell: str) -> bool:
-    """Say whether a cell is a place, such as `1st` or `2nd choice`, which is best when low."""
-    return bool(_PLACE.fullmatch(word_of(cell)))
 
 
 def is_blank(cell: str | None) -> bool:
