@@ -298,6 +298,12 @@ def test_a_form_that_may_name_its_item_gets_a_question(file, headers, cells):
     assert "rating=" in question(file(f"{headers}\n" + "".join(f"3/1/2026 10:00:01,{cell},4,5\n" for cell in cells)))
 
 
+def test_a_later_blank_withdraws_a_mark_unless_each_row_is_for_one_item(file):
+    options = {"method": "mean", "duplicates": "last"}
+    assert scores(file("Judge,Elm,Oak\nAnn,5,3\nBo,2,3\nAnn,,3\n"), **options) == {"Oak": 3, "Elm": 2}
+    assert scores(file("Judge,Elm,Oak\nAnn,5,\nBo,2,\nAnn,,3\n"), **options) == {"Elm": 3.5, "Oak": 3}
+
+
 def test_side_questions_at_both_ends(file):
     path = file("Judge,Hunger,Cake 1,Cake 2,Cake 3,Mood\nAnn,5,3,1,2,4\nBo,4,4,2,2,5\n")
     assert "each of 'Hunger' and 'Mood'" in question(path)

@@ -205,7 +205,7 @@ def test_a_doubtful_time_gets_a_question(times, kind):
 def test_a_wide_table_follows_the_time(tmp_path):
     path = tmp_path / "form.csv"
     path.write_text("Timestamp,judge,A,B\n2026-03-02,a,9,\n2026-03-01,b,7,5\n2026-03-01,a,2,3\n")
-    assert means(path, rows="raters", duplicates="last") == {"A": 8, "B": 4}
+    assert means(path, rows="raters", duplicates="last") == {"A": 8, "B": 5}
 
 
 def test_a_later_blank_withdraws_the_mark():

@@ -3,15 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
-import numpy as np
 import polars as pl
 
 from commonscale.core.errors import DataError, NoRatings
 from commonscale.core.formatting import count
-from commonscale.core.ids import key_of, keys_of
+from commonscale.core.ids import keys_of
 from commonscale.core.messages import Ids, Message, Option
+from commonscale.reading.layout.named import excluded_keys
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.parse.coded import CodedRatings
 from commonscale.reading.vocabulary.headers import IdRole, is_labelled_total
@@ -96,12 +95,3 @@ def unrated_items(coded: CodedRatings, options: ReadingOptions) -> Iterator[Mess
 def _unrated_keys(coded: CodedRatings, role: IdRole) -> pl.Series:
     pieces = [keys_of(ids) for ids in coded.unrated_ids.get(role, [])]
     return pl.concat([pl.Series(dtype=pl.String), *pieces]).unique(maintain_order=True)
-
-
-def excluded_keys(options: ReadingOptions, role: IdRole) -> list[str]:
-    """List the ids of a role that the options leave out, in the form in which ids are compared."""
-    given: Any = getattr(options, f"exclude_{role}s")
-    if given is None:
-        return []
-    is_one = isinstance(given, str) or not np.iterable(given)
-    return list(dict.fromkeys(map(key_of, [given] if is_one else given)))

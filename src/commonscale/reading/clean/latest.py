@@ -52,7 +52,9 @@ def resolve_latest(coded: CodedRatings, table: Table, options: ReadingOptions, *
 
     Give `is_ordered=False` where the order of the rows means nothing, and so cannot decide between equal times.
     """
-    if options.duplicates != "last" or not coded.chunks or (coded.times is None and not coded.counts.unrated):
+    if options.duplicates != "last" or not coded.chunks:
+        return Revisions()
+    if coded.times is None and not any(np.isnan(chunk.ratings[0]).any() for chunk in coded.chunks):
         return Revisions()
     whole, revisions = coded.whole(), Revisions()
     is_blank = np.logical_and.reduce([np.isnan(column) for column in whole.ratings])

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import polars as pl
+
 from commonscale.core.errors import DataError
 from commonscale.core.messages import Ids, Message, Option, joined
 from commonscale.reading.layout.named import NamedColumns, place_of
@@ -135,6 +137,8 @@ def _describes_items(table: Table, rater: int, items: list[int], others: list[in
 
 def _only(table: Table, role: str, matches: list[int]) -> list[int]:
     """Give the one column that could have a role, or none. If several could, ask."""
+    if len(matches) > 1 and role != "rating":
+        matches = [at for at in matches if not _is_measured(table, at)] or matches
     if len(matches) > 1:
         is_repeated = len({table.headers[at] for at in matches}) < len(matches)
         raise DataError(
@@ -146,6 +150,15 @@ def _only(table: Table, role: str, matches: list[int]) -> list[int]:
             option=Option(role, place_of(table, matches[0]) if is_repeated else None),
         )
     return matches
+
+
+def _is_measured(table: Table, at: int) -> bool:
+    """Say whether a column holds only numbers of which some are negative or fractions, as ids do not."""
+    cells = table.peek(at)
+    if not (cells.dtype.is_numeric() or cells.dtype == pl.String):
+        return False
+    numbers = cells.cast(pl.Float64, strict=False)
+    return numbers.null_count() == cells.null_count() and bool(((numbers < 0) | (numbers % 1 > 0)).any())
 
 
 def _columns_taken(headers: dict[str, str]) -> Message:

@@ -7,9 +7,10 @@ import numpy as np
 
 from commonscale.core.arrays import Floats
 from commonscale.core.errors import DataError
-from commonscale.core.messages import Message, Option
+from commonscale.core.messages import Ids, Message, Option
 from commonscale.reading.layout.roles import Layout
 from commonscale.reading.layout.sample import Sample
+from commonscale.reading.vocabulary.cells import ORDINAL, word_of
 
 _RANK_WORD = r"(?i)(?<![a-z])(rank(s|ed|ing)?|plac(e|ing|ement)|position|rang|platz)(?![a-z])"
 _LEAST_SHARE_DISTINCT = 0.75  # ranks may be tied
@@ -20,6 +21,7 @@ def with_direction(sample: Sample, layout: Layout, *, may_reverse: bool) -> Layo
     """Mark a layout whose ratings are ranks, or ask. A stated scale says that high is best, unless told otherwise."""
     table, options = sample.table, sample.options
     is_named = all(re.search(_RANK_WORD, table.headers[at]) for at in layout.rating_columns)
+    is_named |= _are_ordinals(sample, layout)
     if options.lower_is_better or not (is_named or (layout.across and table.has_header)):
         return layout
     if options.scale:
@@ -39,6 +41,22 @@ def with_direction(sample: Sample, layout: Layout, *, may_reverse: bool) -> Layo
             low=Option("lower_is_better", True),
         )
     return layout
+
+
+def _are_ordinals(sample: Sample, layout: Layout) -> bool:
+    """Say whether the marks are written as `1st` and `2nd`. Such a column beside plain marks is something else."""
+    written = {at: sample.texts(at) for at in layout.rating_columns if not sample.is_plain(at)}
+    ordinal = [at for at, texts in written.items() if any(re.fullmatch(ORDINAL, word_of(text)) for text in texts)]
+    if ordinal and any(len(sample.values(at)) for at in layout.rating_columns if at not in ordinal):
+        header = sample.table.headers[ordinal[0]]
+        raise DataError(
+            "ranks_beside_marks",
+            "{source}: {column} holds places, where other columns hold marks. Leave it out with {ignore}.",
+            source=sample.table.name,
+            column=Ids.of("column", [header]),
+            ignore=Option("ignore", header),
+        )
+    return bool(ordinal)
 
 
 def _could_start_orderings(sample: Sample, layout: Layout) -> bool:

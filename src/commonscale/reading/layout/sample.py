@@ -54,9 +54,13 @@ class Sample:
         """Give a column's cells that are not blank, as text."""
         return [str(cell) for cell in self.table.peek(at) if cell is not None and not is_blank(str(cell))]
 
+    def is_plain(self, at: int) -> bool:
+        """Say whether every cell of a column is a plain number or empty."""
+        return self._column(at).is_plain
+
     def holds_marks(self, at: int) -> bool:
         """Say whether a column could be marks. A title that is a number does not make marks of the other titles."""
-        if self._column(at).is_plain:
+        if self.is_plain(at):
             return True
         cells = self.table.peek(at)
         if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
@@ -70,7 +74,7 @@ class Sample:
 
     def is_worded(self, at: int) -> bool:
         """Say whether a column's marks are words without a digit, such as `Agree`."""
-        return not self._column(at).is_plain and not re.search(r"\d", "".join(self.texts(at)))
+        return not self.is_plain(at) and not re.search(r"\d", "".join(self.texts(at)))
 
     def sharing_words(self, columns: list[int]) -> list[int]:
         """Find the columns that draw on the same few words, as marks such as `Good` and `Poor` do.

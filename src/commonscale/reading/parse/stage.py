@@ -43,7 +43,7 @@ class _Hashed(NamedTuple):
 def parse(table: Table, layout: Layout, options: ReadingOptions, *, is_whole: bool = True) -> CodedRatings:
     """Read all the rows of a table. Give `is_whole=False` if they are only some of the ratings."""
     keep_blanks = options.duplicates == "last"
-    entries_of = wide_entries if layout.across else partial(long_entries, keep_blanks=keep_blanks)
+    entries_of = partial(wide_entries if layout.across else long_entries, keep_blanks=keep_blanks)
     parser = RatingParser.of(options, table.decimal, is_whole=is_whole)
     numeric = set() if options.decimal == "," else set(layout.rating_columns)
     times_at = time_columns(table, layout, options)

@@ -17,7 +17,7 @@ _MOST_WORDS = 5000  # a column with more is prose, and is refused without readin
 _USUAL_TOPS = (10, 100)
 _NO_ANSWER = re.compile(
     r"\b(not? (applicable|rated|seen|opinion|answer|response|show|basis)|(don.?t|do not) know|(can.?t|cannot) \w+"
-    r"|abstain\w*|absent|conflict|coi|skip\w*|recused?|error|missing|unrated)\b"
+    r"|abstain\w*|absent|conflict|coi|skip\w*|recused?|error|missing|unrated)\b|^#[a-z/0]+[!?]$"
 )
 _ANSWER = re.compile(
     r".*\d.*|[a-f][-+*]?|yes|no|maybe|pass|fail|true|false|zero|one|two|three|four|five|six|seven|eight|nine|ten"

@@ -13,6 +13,7 @@ BLANKS = ["", "nan", "na", "n/a", "#n/a", "null", "none", "\\n", "-", "\u2013", 
 
 _NUMBER = r"(?P<number>[-+\u2212]?\d{1,3}(?:[.,]\d{1,2})?)"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\b"  # a spreadsheet turns 7-10 into 7-Oct
+ORDINAL = r"(?P<number>\d{1,3})(?:st|nd|rd|th)(?: place| choice)?"
 _WRITTEN_FORMS = [
     re.compile(form)
     for form in (
@@ -21,6 +22,7 @@ _WRITTEN_FORMS = [
         rf"{_NUMBER} ?(?:[:=(\u2013\u2014]|-|[.)] ) ?(?!{_MONTH})[^\W\d].*",
         rf"{_NUMBER} ?(?:stars?|points?|pts?)",
         rf"[^\W\d]\D* \({_NUMBER}\)",
+        ORDINAL,
     )
 ]
 _MOST_SCALE_POINTS = 11
