@@ -242,3 +242,32 @@ def test_a_wide_table_names_its_unrated_item_and_takes_labels(tmp_path):
     assert "labels" in refusal(path, rows="items").options
     assert means(path, labels={"Yes": 3, "No": 0}) == {"A": 2, "C": 1}
     assert "1 item ('B')" in notes(path, labels={"Yes": 3, "No": 0})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "judge,team,result\na,X,1st\na,Y,2nd\na,Z,3rd\nb,X,1st\nb,Y,2nd\nb,Z,3rd\nc,Y,1st\nc,X,2nd\nc,Z,3rd",
+        "team,Ann,Bo,Cy\nX,1st,1st,2nd place\nY,2nd,2nd,1st place\nZ,3rd,3rd,3rd place",
+    ],
+)
+def test_ordinals_are_places_and_best_when_low(tmp_path, text):
+    (path := tmp_path / "places.csv").write_text(text)
+    assert means(path) == pytest.approx({"X": 4 / 3, "Y": 5 / 3, "Z": 3})
+    assert commonscale.score(path).items["item"].to_list() == ["X", "Y", "Z"]
+
+
+def test_a_column_of_places_beside_marks_gets_a_question(tmp_path):
+    (path := tmp_path / "marks.csv").write_text("team,Ann,Bo,Form\nX,7,8,1st\nY,5,6,3rd\nZ,3,4,2nd")
+    assert refusal(path).options == ["ignore"]
+    assert means(path, ignore="Form") == {"X": 7.5, "Y": 5.5, "Z": 3.5}
+
+
+def test_a_spreadsheet_error_is_not_taken_for_a_word_that_needs_a_number(tmp_path):
+    (path := tmp_path / "marks.csv").write_text("judge,team,score\na,X,#DIV/0!\na,Y,4\nb,X,3")
+    assert refusal(path).options == ["missing"]
+
+
+def test_a_column_of_fractions_is_no_rival_to_the_raters():
+    table = frame("a,X,1; b,X,3").with_columns(expert=pl.Series([-0.5, -0.5]))
+    assert commonscale.score(table).raters["rater"].to_list() == ["a", "b"]

@@ -67,7 +67,8 @@ def holds_numbers(cells: pl.Series, labels: Mapping[str, float] | None = None) -
 
 def _are_numbered_names(cells: list[str]) -> bool:
     """Say whether cells such as `1 - Aurora` are names. On a scale, a number has one label, and there are few."""
-    written = {word: mark.number for word in map(word_of, cells) if (mark := written_mark(word)) and not mark.top}
+    words = [word for word in map(word_of, cells) if not re.fullmatch(ORDINAL, word)]
+    written = {word: mark.number for word in words if (mark := written_mark(word)) and not mark.top}
     numbers = list(written.values())
     counts_up = len(numbers) == len(cells) > 2 and bool((np.diff(numbers) == 1).all()) and numbers[0] == 1
     return counts_up or len(numbers) > min(_MOST_SCALE_POINTS, len(set(numbers)) + 1)
