@@ -20,7 +20,7 @@ _STRONGEST_BID = 1000  # in units of the random cost that breaks ties
 
 
 class Cut(NamedTuple):
-    """The source's side of a minimum cut: items that cannot all be served, and the full raters that they compete for."""
+    """The source's side of a minimum cut: items that cannot all be served, and the full raters they compete for."""
 
     items: Mask
     raters: Mask
