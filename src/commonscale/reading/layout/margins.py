@@ -14,7 +14,7 @@ from commonscale.reading.vocabulary.headers import (
 
 ROUNDING_TOLERANCE = 0.0501
 """How far an average can be from the true one when it is shown to one decimal."""
-_FEWEST_MATCHES = 3
+_FEWEST_MATCHES, _MATCHES_OF_TWO = 3, 5
 _SCALE_TOPS = (10, 20, 100)
 # These come from a formula that cannot be checked, or from a judgement of the whole.
 _UNCHECKABLE_LABEL = r"(?i)sub|grand|weighted|overall|final|std|dev"
@@ -87,7 +87,10 @@ def _sums_up(row: Floats, others: Floats, *, is_suspect: bool) -> bool:
     row, others, n = row[shared], others[:, shared], n[shared]
     total = np.nansum(others, axis=0)
     if np.allclose(row, total):
-        return bool(row.max() > np.nanmax(others))
+        # A few small marks are easily the sum of two others, and the last of three places always is.
+        could_be_marks = row.max() <= scale_top(np.nanmax(others)) and n.max() == 2 and not is_suspect
+        is_chance = could_be_marks and (len(row) < _MATCHES_OF_TWO or np.ptp(row) == 0)
+        return bool(row.max() > np.nanmax(others) and not is_chance)
     # A rater may by chance be midway between the others, but will not give ratings that no one else has.
     is_finer = not np.isin(row % 1, others % 1).all()
     return (is_suspect or is_finer) and bool((abs(row - total / n) <= ROUNDING_TOLERANCE).all())
