@@ -70,14 +70,16 @@ def _write_folder(record: Record, folder: Path) -> list[Path]:
     own_records = dict(record.for_each_rater())
     files = {rater: folder / f"{name}.xlsx" for rater, name in _legal_names(own_records, _LONGEST_FILE_NAME).items()}
     written = [folder / f"{CHAIR_FILE}.xlsx", *files.values()]
-    # The files of a plan that this one replaces would be read along with it.
-    stale = [file for file in sorted({*workbooks_in(folder)} - {*written}) if is_review_workbook(file)]
-    for file in written + stale:
+    if stale := next(filter(is_review_workbook, sorted({*workbooks_in(folder)} - {*written})), None):
+        raise OptionError(
+            "output_holds_other_plan",
+            "{path} is from another plan, and would be read along with this one. Choose another folder.",
+            path=printable(stale),
+        )
+    for file in written:
         _protect(file, record.round)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for file in stale:
-            file.unlink()
     except OSError as error:
         raise OptionError(
             "unwritable", "Cannot write {path}: {cause}.", path=printable(folder), cause=error.strerror

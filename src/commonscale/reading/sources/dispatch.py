@@ -12,6 +12,7 @@ from commonscale.core.formatting import printable
 from commonscale.database import Database, may_hold_password
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.sources import database, delimited, frames, matrices, parquet, records, workbook
+from commonscale.reading.sources.reviews.table import ReviewFiles, review_table
 from commonscale.reading.sources.streams import Stream
 from commonscale.reading.sources.table import Table
 
@@ -49,6 +50,12 @@ def label_of(source: Any) -> str:
 
 def open_table(source: Any, options: ReadingOptions, resources: ExitStack) -> tuple[Table, ReadingOptions]:
     """Give the table, and the options with whatever the source itself settles. `resources` closes what was opened."""
+    opened, options = open_source(source, options, resources)
+    return review_table([opened], options) if isinstance(opened, ReviewFiles) else (opened, options)
+
+
+def open_source(source: Any, options: ReadingOptions, resources: ExitStack) -> tuple[Table | ReviewFiles, ReadingOptions]:
+    """Do as `open_table`, but leave review workbooks as they are, to be joined with others."""
 
     def refuse_options_of_others(kind: str) -> None:
         options.refuse(*SOURCE_OPTIONS - _OPTIONS_OF.get(kind, set()), because=f"to {kind}")
@@ -69,6 +76,9 @@ def open_table(source: Any, options: ReadingOptions, resources: ExitStack) -> tu
         if suffix in suffixes:
             raise _unsupported(printable(path), advice)
     if os.path.isdir(path):
+        if not any(path.rglob("*.parquet")) and (reviews := workbook.open_review_folder(path)):
+            refuse_options_of_others("a folder")
+            return reviews, options
         refuse_options_of_others("Parquet")
         return parquet.open_parquet(path), options
 

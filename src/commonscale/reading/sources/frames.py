@@ -45,10 +45,10 @@ def _as_polars(source: Any) -> pl.DataFrame:
     if library_of(source) == "pyarrow" and hasattr(source, "schema"):
         return with_index_first(pl.DataFrame(_decoded(source)).lazy(), StoredIndex.of_arrow(source)).collect()
     if isinstance(source, Mapping):
-        return pl.DataFrame({str(name): _column(values) for name, values in source.items()})
+        return pl.DataFrame({str(name): column_of(values) for name, values in source.items()})
     frame = source if isinstance(source, pl.DataFrame) else pl.DataFrame(source)
     objects = [name for name, dtype in frame.schema.items() if dtype == pl.Object]
-    return frame.with_columns(_column(frame[name].to_list()).alias(name) for name in objects) if objects else frame
+    return frame.with_columns(column_of(frame[name].to_list()).alias(name) for name in objects) if objects else frame
 
 
 def _decoded(source: Any) -> Any:
@@ -59,11 +59,11 @@ def _decoded(source: Any) -> Any:
     for at, field in enumerate(table.schema):
         if pa.types.is_dictionary(field.type) and field.type.value_type not in (pa.string(), pa.large_string()):
             chunks = [chunk.dictionary_decode() for chunk in table.column(at).chunks]
-            table = table.set_column(at, field.name, pa.chunked_array(chunks, field.type.value_type))
+            table = table.setcolumn_of(at, field.name, pa.chunked_array(chunks, field.type.value_type))
     return table
 
 
-def _column(values: Any) -> Any:
+def column_of(values: Any) -> Any:
     """Make a column of Python values. Numbers of several types become floats, and other mixtures and objects text."""
     if not isinstance(values, list | tuple) and str(getattr(values, "dtype", "")) != "object":
         return values

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from itertools import combinations
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,8 @@ from commonscale.core.errors import DataError, OptionError
 from commonscale.core.formatting import count, printable
 from commonscale.core.messages import Message, Option
 from commonscale.reading.options import ReadingOptions
-from commonscale.reading.sources.dispatch import is_url, label_of, open_table
+from commonscale.reading.sources.dispatch import is_url, label_of, open_source
+from commonscale.reading.sources.reviews.table import ReviewFiles, review_table
 from commonscale.reading.sources.stacking import stacked
 from commonscale.reading.sources.table import Table
 
@@ -27,11 +28,9 @@ def files_of(source: Any) -> list[Any]:
 
 def open_files(files: Sequence[Any], options: ReadingOptions, resources: ExitStack) -> tuple[Table, ReadingOptions]:
     """Give the files' rows one below the other, and the options with whatever the files settle."""
-    for one, other in combinations(filter(os.path.exists, files), 2):
-        if os.path.samefile(one, other):
-            raise OptionError("file_given_twice", "{source} is given twice.", source=printable(other))
-    tables, settled = zip(*(open_table(file, options, resources) for file in files), strict=True)
-    for file, table, own in zip(files, tables, settled, strict=True):
+    _refuse_repeats(files)
+    opened, settled = zip(*(open_source(file, options, resources) for file in files), strict=True)
+    for file, table, own in zip(files, opened, settled, strict=True):
         # A matrix knows its raters by position, so those of two files would be taken for the same people.
         if len(files) > 1 and (Path(file).suffix.lower() in (".npy", ".npz") or own != settled[0]):
             raise OptionError(
@@ -39,6 +38,11 @@ def open_files(files: Sequence[Any], options: ReadingOptions, resources: ExitSta
                 "{source} cannot be read together with the other files. Give each a row for each rating.",
                 source=table.name,
             )
+    tables = [each for each in opened if isinstance(each, Table)]
+    if reviews := [each for each in opened if isinstance(each, ReviewFiles)]:
+        first, options = review_table(reviews, options, tables)
+        whole = stacked([first, *tables], [each.name for each in (first, *tables)])
+        return replace(whole, roster=first.roster), options
     is_taken = any(FILE_COLUMN in map(str.casefold, table.headers) for table in tables)
     label_header = FILE_COLUMN if FILE_COLUMN in (options.rater, options.by) and not is_taken else None
     # An address may hold a password, which its label leaves out.
@@ -46,6 +50,15 @@ def open_files(files: Sequence[Any], options: ReadingOptions, resources: ExitSta
     if len(set(names)) < len(names):
         names = [table.name for table in tables]
     return stacked(tables, names, label_header), settled[0]
+
+
+def _refuse_repeats(files: Sequence[Any]) -> None:
+    seen = set()
+    for file in filter(os.path.exists, files):
+        status = os.stat(file)
+        if (status.st_dev, status.st_ino) in seen:
+            raise OptionError("file_given_twice", "{source} is given twice.", source=printable(file))
+        seen.add((status.st_dev, status.st_ino))
 
 
 def require_named_items(files: Sequence[Any], *, is_named: bool) -> None:

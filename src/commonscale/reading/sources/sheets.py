@@ -47,7 +47,7 @@ def sheet_table(sheet: Sheet, name: str, options: ReadingOptions) -> Table:
     def read(wanted: Sequence[int], numeric: Collection[int]) -> Iterator[Task]:
         for fault in faults:
             if fault.column in wanted:
-                raise _fault_error(fault, name, headers[fault.column])
+                raise fault_error(fault, name, headers[fault.column])
         return read_cells(wanted, numeric)
 
     notes = heading.notes
@@ -77,7 +77,7 @@ def _faults_in_table(sheet: Sheet, headers: list[str], top: int, options: Readin
     is_long = count_roles([header for header in headers if role_of(header) != "rating"]) == 2
     has_rating = bool(rating) or any(role_of(header) == "rating" for header in headers)
     # In a long table without another column of marks, one such as `Overall` is the marks.
-    is_total = [_is_total(header) and header not in rating and (has_rating or not is_long) for header in headers]
+    is_total = [is_total_label(header) and header not in rating and (has_rating or not is_long) for header in headers]
     labels = sheet.cells.select(pl.coalesce(pl.all())).to_series().to_list()
     faults = [
         fault
@@ -86,15 +86,15 @@ def _faults_in_table(sheet: Sheet, headers: list[str], top: int, options: Readin
         if not (fault.error and (is_blank(fault.error) or fault.error.lower() in missing))
         if labels[fault.row] is not None or not fault.error  # a formula that was filled down past the last row
     ]
-    kept = [fault for fault in faults if not is_total[fault.column] and not _is_total(labels[fault.row] or "")]
+    kept = [fault for fault in faults if not is_total[fault.column] and not is_total_label(labels[fault.row] or "")]
     return kept, len(faults) - len(kept)
 
 
-def _is_total(label: str) -> bool:
+def is_total_label(label: str) -> bool:
     return bool(re.match(TOTAL_LABEL, label) or re.match(STATISTIC_LABEL, label)) and role_of(label) != "rating"
 
 
-def _fault_error(fault: Fault, name: str, header: str) -> DataError:
+def fault_error(fault: Fault, name: str, header: str) -> DataError:
     place = Message(
         "place",
         "{source}, {cell}, column {header}",

@@ -13,6 +13,7 @@ from commonscale.core.arrays import Ints
 from commonscale.core.errors import NoRatings
 from commonscale.core.formatting import quoted
 from commonscale.core.messages import Message
+from commonscale.core.roster import Roster
 
 CHUNK_ROWS = 1 << 18
 SAMPLE_ROWS = 200
@@ -63,6 +64,8 @@ class Table:
     notes: tuple[Message, ...] = ()
     codes: Sequence[str] = ()
     """The columns' second names, such as a survey's `Q1_1`, by which an option may also name them."""
+    roster: Roster | None = None
+    """What review workbooks remember of their plan."""
 
     @cached_property
     def positions_by_header(self) -> dict[str, list[int]]:

@@ -3,6 +3,8 @@
 import io
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -30,52 +32,90 @@ from commonscale.reading.sources.table import SAMPLE_ROWS, Table
 from commonscale.reading.sources.workbook_limits import check_unpacked_size, unpacked_within_limits
 from commonscale.reading.vocabulary.cells import mark_of
 from commonscale.reading.wording import MOST_CHOICES_SHOWN, quoted_list
+from commonscale.core.formatting import printable
+from commonscale.reading.sources.streams import unreadable_error
+from commonscale.reading.sources.reviews.sheets import ReviewFile
+from commonscale.reading.sources.reviews.table import ReviewFiles
+from commonscale.writing.review_record import SIGNATURE, Record, record_cells
+from commonscale.writing.review_workbook import workbooks_in
 
 _XLS_MAGIC = b"\xd0\xcf\x11\xe0"
 MAGICS = (b"PK\x03\x04", _XLS_MAGIC)
 
 
-def open_workbook(path: Path, name: str, options: ReadingOptions) -> Table:
+def open_workbook(path: Path, name: str, options: ReadingOptions) -> Table | ReviewFiles:
+    with _opened(path, name) as (book, record):
+        sheets = _chosen_sheets(book, name, options)
+    if record:
+        options.refuse("columns", "header", because="to a review workbook")
+        return ReviewFiles(name, [ReviewFile(name, record, sheets)])
+    if options.sheet is None:
+        return _unnamed_sheets(sheets, name, options)
+    tables = {sheet.title: sheet_table(sheet, name, options) for sheet in sheets}
+    if len(tables) == 1 and not names_sheet_column(tables, options):
+        return tables[sheets[0].title]
+    return stacked_sheets(tables, options)
+
+
+def open_review_folder(folder: Path) -> ReviewFiles | None:
+    """Load the review workbooks in a folder, if it has any."""
+    files, others = [], []
+    for path in workbooks_in(folder):
+        with _opened(path, name := printable(path)) as (book, record):
+            if record:
+                files.append(ReviewFile(name, record, [_load(book, title) for title in book.sheet_names]))
+            else:
+                others.append(path.name)
+    return ReviewFiles(printable(folder), files, others) if files else None
+
+
+@contextmanager
+def _opened(path: Path, name: str) -> Iterator[tuple[Any, Record | None]]:
+    """Give a workbook, with its record if it is a review workbook, and turn the parser's errors into ours."""
     import fastexcel
 
     try:
-        book = fastexcel.read_excel(_contents(path, name))
-        if options.sheet is None:
-            return _unnamed_sheets([_load(book, title) for title in book.sheet_names], name, options)
-        titles = column_names(options.sheet)
-        if unknown := [title for title in titles or [""] if title not in book.sheet_names]:
-            raise DataError(
-                "no_such_sheet",
-                "{source} has no sheet {sheet}, only {sheets}.",
-                source=name,
-                sheet=Quoted(unknown[0]),
-                sheets=quoted_list(book.sheet_names, most=MOST_CHOICES_SHOWN),
-            )
-        tables = {title: sheet_table(_load(book, title), name, options) for title in titles}
-        if len(tables) == 1 and not names_sheet_column(tables, options):
-            return tables[titles[0]]
-        return stacked_sheets(tables, options)
+        contents, may_have_record = _contents(path, name)
+        book = fastexcel.read_excel(contents)
+        cells = record_cells(book) if may_have_record else None
+        yield book, Record.from_cells(cells, name) if cells else None
+    except OSError as error:
+        raise unreadable_error(name, error.strerror or str(error)) from error
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise DataError(
             "unreadable", "Cannot read {source} as a workbook. If it has a password, save it without.", source=name
         ) from error
 
 
-def _contents(path: Path, name: str) -> bytes:
-    """Give the bytes for the parser, which tells the format from them."""
+def _chosen_sheets(book: Any, name: str, options: ReadingOptions) -> list[Sheet]:
+    titles = book.sheet_names if options.sheet is None else column_names(options.sheet)
+    if unknown := [title for title in titles or [""] if title not in book.sheet_names]:
+        raise DataError(
+            "no_such_sheet",
+            "{source} has no sheet {sheet}, only {sheets}.",
+            source=name,
+            sheet=Quoted(unknown[0]),
+            sheets=quoted_list(book.sheet_names, most=MOST_CHOICES_SHOWN),
+        )
+    return [_load(book, title) for title in titles]
+
+
+def _contents(path: Path, name: str) -> tuple[bytes, bool]:
+    """Give the bytes for the parser, which tells the format from them, and whether a record is worth looking for."""
     with path.open("rb") as file:
         if file.read(len(_XLS_MAGIC)) == _XLS_MAGIC:  # it is not packed, and a sheet has at most 17 million cells
             check_unpacked_size(path.stat().st_size, name)
-            return path.read_bytes()
+            return path.read_bytes(), True
     with zipfile.ZipFile(path) as archive:
         parts = unpacked_within_limits(archive, name)
     marked = {part: _marked(part, parts) for part in parts}
+    has_signature = any(SIGNATURE.encode() in xml for xml in parts.values())
     if marked == parts:
-        return path.read_bytes()
+        return path.read_bytes(), has_signature
     with zipfile.ZipFile(copy := io.BytesIO(), "w") as written:
         for part, xml in marked.items():
             written.writestr(part, xml)
-    return copy.getvalue()
+    return copy.getvalue(), has_signature
 
 
 def _marked(part: str, parts: dict[str, bytes]) -> bytes:
