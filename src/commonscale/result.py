@@ -115,7 +115,8 @@ class Result(Generic[FrameT]):
     @property
     def settings(self) -> dict[str, Any]:
         """The options that repeat this run."""
-        return {"method": self.method} | self._findings[0].fitted.method.given() | self._options.given()
+        options = self._reading.settings | self._options.given()
+        return {"method": self.method} | self._findings[0].fitted.method.given() | options
 
     @cached_property
     def groups(self) -> dict[Any, "Result[FrameT]"]:

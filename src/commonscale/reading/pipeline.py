@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
 
 from commonscale.core.messages import Message
 from commonscale.core.ratings import Ratings
+from commonscale.core.roster import Roster
+from commonscale.reading.clean.rubric import check_criteria
 from commonscale.reading.clean.stage import clean
 from commonscale.reading.details import Details, kept_positions, without_kept
 from commonscale.reading.layout.columns import find_layout
@@ -23,6 +25,8 @@ from commonscale.reading.sources.several import files_notes, files_of, open_file
 from commonscale.reading.sources.table import Table
 from commonscale.writing.compound_ids import flattened
 from commonscale.writing.frames import Export, exporter
+
+_REMEMBERED = ("scale", "lower_is_better")
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,10 @@ class Reading:
     """Turns a table of results into a frame of the source's library."""
     details: list[pl.DataFrame] | None = None
     """With `keep=`: for each group, a column `item` and the kept ones."""
+    roster: Roster | None = None
+    """What review workbooks remember: the items, the raters, and each pair that was assigned, done or not."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    """The scale and the direction, where review workbooks state them."""
 
 
 Watcher = Callable[[Table, Layout | None, list[int]], None]
@@ -75,12 +83,23 @@ def read(
     notes = [*table.notes, *layout.notes, *rows.notes(), *(review.notes() if is_whole else ())]
     notes += files_notes(files, has_raters="rater" in coded.ids)
     notes += clean(coded, table, layout, options, is_whole=is_whole)
+    check_criteria(coded, table, layout, options)
     read_ids = coded.ids["item"]
     coded.ids["item"], export = flattened(coded.ids["item"], _exporter(source, layout))
     groups, group_ids, group_notes = pack_groups(coded, table, layout, options)
     kept, kept_notes = details.tables(read_ids, [group.item_ids for group in groups], group_ids)
     label = list(map(label_of, files)) or label_of(source)
-    return Reading(label, groups, group_ids, notes + group_notes + kept_notes, export, kept)
+    notes += group_notes + kept_notes
+    settings = {name: value for name, value in options.given().items() if table.roster and name in _REMEMBERED}
+    return Reading(label, groups, group_ids, notes, export, kept, roster=table.roster, settings=settings)
+
+
+def read_roster(source: Any) -> Roster | None:
+    """Give what review workbooks remember, even if they hold no marks yet. Any other source has no roster."""
+    files, options = files_of(source), ReadingOptions()
+    with ExitStack() as resources:
+        table, _ = open_files(files, options, resources) if files else open_table(source, options, resources)
+    return table.roster
 
 
 def _exporter(source: Any, layout: Layout) -> Export:

@@ -3,15 +3,18 @@
 import numpy as np
 
 from commonscale.core.errors import DataError
-from commonscale.core.rubric import Rubric
 from commonscale.reading.clean.outliers import cell_locator, with_rounding
 from commonscale.reading.layout.roles import Layout
+from commonscale.reading.options import ReadingOptions
 from commonscale.reading.parse.coded import CodedRatings
 from commonscale.reading.sources.table import Table
 
 
-def check_criteria(coded: CodedRatings, table: Table, layout: Layout, rubric: Rubric) -> None:
+def check_criteria(coded: CodedRatings, table: Table, layout: Layout, options: ReadingOptions) -> None:
     """Refuse the first mark that is outside its own scale. A cell's check does not stop one that is pasted."""
+    rubric = table.roster and table.roster.rubric
+    if not rubric or options.scale is None or tuple(options.scale) != rubric.scale:
+        return  # a scale that the user gave holds for all the criteria
     scales = {criterion.name: (criterion.low, criterion.high) for criterion in rubric.criteria}
     for at, column in enumerate(layout.rating_columns):
         scale = scales.get(table.headers[column], rubric.scale)

@@ -54,7 +54,9 @@ def open_table(source: Any, options: ReadingOptions, resources: ExitStack) -> tu
     return review_table([opened], options) if isinstance(opened, ReviewFiles) else (opened, options)
 
 
-def open_source(source: Any, options: ReadingOptions, resources: ExitStack) -> tuple[Table | ReviewFiles, ReadingOptions]:
+def open_source(
+    source: Any, options: ReadingOptions, resources: ExitStack
+) -> tuple[Table | ReviewFiles, ReadingOptions]:
     """Do as `open_table`, but leave review workbooks as they are, to be joined with others."""
 
     def refuse_options_of_others(kind: str) -> None:

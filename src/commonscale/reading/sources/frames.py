@@ -59,7 +59,7 @@ def _decoded(source: Any) -> Any:
     for at, field in enumerate(table.schema):
         if pa.types.is_dictionary(field.type) and field.type.value_type not in (pa.string(), pa.large_string()):
             chunks = [chunk.dictionary_decode() for chunk in table.column(at).chunks]
-            table = table.setcolumn_of(at, field.name, pa.chunked_array(chunks, field.type.value_type))
+            table = table.set_column(at, field.name, pa.chunked_array(chunks, field.type.value_type))
     return table
 
 

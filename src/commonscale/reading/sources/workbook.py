@@ -12,6 +12,7 @@ from typing import Any
 import polars as pl
 
 from commonscale.core.errors import DataError
+from commonscale.core.formatting import printable
 from commonscale.core.messages import Message, Option, Quoted
 from commonscale.reading.options import ReadingOptions, column_names
 from commonscale.reading.sources.cell_faults import (
@@ -21,6 +22,8 @@ from commonscale.reading.sources.cell_faults import (
     without_faults,
 )
 from commonscale.reading.sources.merged_cells import unmerged, with_merges_marked
+from commonscale.reading.sources.reviews.sheets import ReviewFile
+from commonscale.reading.sources.reviews.table import ReviewFiles
 from commonscale.reading.sources.sheet_stacks import (
     SHEET_COLUMN,
     are_plainly_raters,
@@ -28,14 +31,11 @@ from commonscale.reading.sources.sheet_stacks import (
     stacked_sheets,
 )
 from commonscale.reading.sources.sheets import Sheet, sheet_table
+from commonscale.reading.sources.streams import unreadable_error
 from commonscale.reading.sources.table import SAMPLE_ROWS, Table
 from commonscale.reading.sources.workbook_limits import check_unpacked_size, unpacked_within_limits
 from commonscale.reading.vocabulary.cells import mark_of
 from commonscale.reading.wording import MOST_CHOICES_SHOWN, quoted_list
-from commonscale.core.formatting import printable
-from commonscale.reading.sources.streams import unreadable_error
-from commonscale.reading.sources.reviews.sheets import ReviewFile
-from commonscale.reading.sources.reviews.table import ReviewFiles
 from commonscale.writing.review_record import SIGNATURE, Record, record_cells
 from commonscale.writing.review_workbook import workbooks_in
 

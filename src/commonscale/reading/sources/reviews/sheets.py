@@ -46,7 +46,7 @@ def reviews_in(file: ReviewFile, items: Mapping[str, Row], notes: list[Message])
     for sheet in file.sheets:
         rows, name = list(map(list, sheet.cells.rows())), f"{file.name}, sheet {quoted(sheet.title)}"
         top = next((at for at, cells in enumerate(rows) if _is_header(cells, record)), None)
-        rater = _rater(rows[:top])
+        rater = _rater(rows[: 1 if top is None else top])
         if top is None and rater is None:
             continue  # the overview, or somebody's own notes
         if rater is None:

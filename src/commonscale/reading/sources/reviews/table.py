@@ -1,13 +1,13 @@
 """Makes one table of any number of review workbooks, and settles the options that they remember."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from commonscale.core.errors import DataError
-from commonscale.core.formatting import quoted
+from commonscale.core.errors import DataError, NoRatings
+from commonscale.core.formatting import count, quoted
 from commonscale.core.ids import key_of, keys_of
 from commonscale.core.messages import Message, Quoted
 from commonscale.core.roster import Roster
@@ -15,7 +15,7 @@ from commonscale.reading.options import ReadingOptions, column_names
 from commonscale.reading.sources.reviews.copies import without_copies
 from commonscale.reading.sources.reviews.rosters import joined_roster, lost_marks_notes, progress_notes, unplanned_notes
 from commonscale.reading.sources.reviews.sheets import Review, ReviewFile, reviews_in
-from commonscale.reading.sources.table import SAMPLE_ROWS, Table, frame_reader
+from commonscale.reading.sources.table import SAMPLE_ROWS, Table, Task, frame_reader
 from commonscale.reading.vocabulary.headers import role_of
 from commonscale.reading.wording import quoted_list
 from commonscale.writing.review_record import Record, shown
@@ -68,11 +68,23 @@ def review_table(
     reviews += [Review(roster.round, rater, item, blanks, None, name) for rater, item in pending]
     renamed = _headers_of_others(others, records[0], options)
     frame = _frame(reviews, records).rename(renamed)
+
+    def read(wanted: Sequence[int], numeric: Collection[int]) -> Iterator[Task]:
+        if len(reviews) == len(pending) and not others:
+            raise NoRatings(
+                "no_ratings",
+                "{source} holds no marks yet: none of its {reviews} is filled in. "
+                "Give the files that the judges have filled in and saved.",
+                source=name,
+                reviews=count(len(pending), "review"),
+            )
+        return frame_reader(frame, 0)(wanted, numeric)
+
     table = _Reviews(
         name,
         frame.columns,
         frame.head(SAMPLE_ROWS).to_series,
-        frame_reader(frame, 0),
+        read,
         first_number=0,
         is_typed=False,
         final_ids=lambda at, keys: _as_listed(keys, roster, at),
