@@ -45,9 +45,13 @@ commonscale.Live(by="track")  # call-arg
     ("function", "lacking", "own_defaults"),
     [
         (commonscale.score, set(), {}),
-        (commonscale.compare, {"by", "keep", "rescale", "bootstrap", "confidence_level"}, {}),
-        (commonscale.Live, {"by", "keep", "bootstrap", *THINNING}, {}),
-        (commonscale.Live.update, {"by", "keep", "lower_is_better", *THINNING, *OF_METHODS}, {"duplicates": "last"}),
+        (commonscale.compare, {"by", "keep", "comments", "rescale", "bootstrap", "confidence_level"}, {}),
+        (commonscale.Live, {"by", "keep", "comments", "bootstrap", *THINNING}, {}),
+        (
+            commonscale.Live.update,
+            {"by", "keep", "comments", "lower_is_better", *THINNING, *OF_METHODS},
+            {"duplicates": "last"},
+        ),
     ],
 )
 def test_each_signature_has_the_options_with_their_types_and_defaults(function, lacking, own_defaults):

@@ -55,6 +55,7 @@ def score(
     by: str | None = None,
     time: str | None = None,
     keep: Columns | None = None,
+    comments: Columns | None = None,
     ignore: Columns | None = None,
     where: str | None = None,
     exclude_raters: Names | None = None,
@@ -116,6 +117,9 @@ def score(
         The column that says when each rating was given, which decides the last of several.
     keep : str or list of str, optional
         A column about the item, such as its title, to show beside it in the results.
+    comments : str or list of str, optional
+        A column of comments that the entrants may read in their feedback. By default it is any with a header such as
+        "Comments" or "Feedback for the team".
     ignore : str or list of str, optional
         A column to leave out.
     where : str, optional

@@ -23,9 +23,20 @@ F = TypeVar("F", bound=Callable[..., Any])
 Files = str | tuple[str, ...]
 
 _PARAMETERS, _DESCRIPTIONS = dict(inspect.signature(score).parameters), descriptions(score)
-_REPEATABLE = ("item", "rating", "keep", "ignore", "exclude_raters", "exclude_items", "missing", "labels", "sheet")
+_REPEATABLE = (
+    "item",
+    "rating",
+    "keep",
+    "comments",
+    "ignore",
+    "exclude_raters",
+    "exclude_items",
+    "missing",
+    "labels",
+    "sheet",
+)
 _METAVARS = {
-    **dict.fromkeys(("rater", "item", "by", "time", "keep", "ignore"), "COLUMN"),
+    **dict.fromkeys(("rater", "item", "by", "time", "keep", "comments", "ignore"), "COLUMN"),
     **dict.fromkeys(("exclude_raters", "exclude_items"), "ID"),
     **dict.fromkeys(("item_ids", "rater_ids"), "FILE"),
     "rating": "COLUMN[=WEIGHT]",

@@ -31,6 +31,7 @@ class ReadingOptions(Options):
     by: str | None = None
     time: str | None = None
     keep: Columns | None = None
+    comments: Columns | None = None
     ignore: Columns | None = None
     where: str | None = None
     exclude_raters: Names | None = None

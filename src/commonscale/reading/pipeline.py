@@ -19,6 +19,7 @@ from commonscale.reading.layout.roles import Layout
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.pack.groups import pack_groups
 from commonscale.reading.parse.stage import parse
+from commonscale.reading.reviews import ReviewCollector, Reviews, is_small, without_comments
 from commonscale.reading.sources.dispatch import label_of, open_table
 from commonscale.reading.sources.filtering import RowFilter
 from commonscale.reading.sources.several import files_notes, files_of, open_files, require_named_items
@@ -48,6 +49,8 @@ class Reading:
     """What review workbooks remember: the items, the raters, and each pair that was assigned, done or not."""
     settings: dict[str, Any] = field(default_factory=dict)
     """The scale and the direction, where review workbooks state them."""
+    reviews: Reviews = field(default_factory=Reviews, kw_only=True)
+    """Each rating's marks by criterion and its comments, where the source has such."""
 
 
 Watcher = Callable[[Table, Layout | None, list[int]], None]
@@ -73,25 +76,30 @@ def read(
         watch(table, None, kept_positions(table, options))
         rows = RowFilter(table, options)
         table = rows.table
+        options = without_comments(options)
         layout = find_layout(table, without_kept(options), may_reverse=may_reverse)
         options = replace(options, lower_is_better=True) if layout.is_ranking else options
         require_named_items(files, is_named="item" in layout.ids or layout.across == "item")
         review = Review(table, layout, without_kept(options))
         details = Details(review.table, layout, options)
         watch(table, layout, details.positions)
-        coded = parse(details.table, layout, options, is_whole=is_whole)
+        collector = ReviewCollector(details.table, layout, without_kept(options), is_small=is_small(source))
+        coded = parse(collector.table, layout, options, is_whole=is_whole)
     notes = [*table.notes, *layout.notes, *rows.notes(), *(review.notes() if is_whole else ())]
     notes += files_notes(files, has_raters="rater" in coded.ids)
     notes += clean(coded, table, layout, options, is_whole=is_whole)
     check_criteria(coded, table, layout, options)
     read_ids = coded.ids["item"]
     coded.ids["item"], export = flattened(coded.ids["item"], _exporter(source, layout))
+    reviews = collector.reviews(coded, options)
     groups, group_ids, group_notes = pack_groups(coded, table, layout, options)
     kept, kept_notes = details.tables(read_ids, [group.item_ids for group in groups], group_ids)
     label = list(map(label_of, files)) or label_of(source)
     notes += group_notes + kept_notes
     settings = {name: value for name, value in options.given().items() if table.roster and name in _REMEMBERED}
-    return Reading(label, groups, group_ids, notes, export, kept, roster=table.roster, settings=settings)
+    return Reading(
+        label, groups, group_ids, notes, export, kept, roster=table.roster, settings=settings, reviews=reviews
+    )
 
 
 def read_roster(source: Any) -> Roster | None:

@@ -18,6 +18,7 @@ WITHHELD_OPTIONS = (
     "rating",
     "ignore",
     "keep",
+    "comments",
     "where",
     "exclude_raters",
 )

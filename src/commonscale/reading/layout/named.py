@@ -32,7 +32,7 @@ class NamedColumns:
     @classmethod
     def of(cls, table: Table, options: ReadingOptions) -> Self:
         criteria, parts = _criteria(table, options.rating)
-        ignored = [at for name in column_names(options.ignore) for at in _all_named(table, name, "ignore")]
+        ignored = [at for name in column_names(options.ignore) for at in all_named(table, name, "ignore")]
         criteria = {at: weight for at, weight in criteria.items() if not (parts and at in ignored)}
         rater, item, group = (_positions(table, getattr(options, name), name) for name in ("rater", "item", "by"))
         taken = [*rater, *item, *group, *criteria, *set(ignored)]
@@ -57,7 +57,7 @@ def excluded_keys(options: ReadingOptions, role: IdRole) -> list[str]:
 
 def position(table: Table, name: str, option: str) -> int:
     """Find the one column that an option names."""
-    matches = _all_named(table, name, option)
+    matches = all_named(table, name, option)
     if len(matches) > 1:
         raise DataError(
             "ambiguous_column",
@@ -79,7 +79,7 @@ def _positions(table: Table, names: Any, option: str) -> list[int]:
     return [position(table, name, option) for name in column_names(names)]
 
 
-def _all_named(table: Table, name: str, option: str) -> list[int]:
+def all_named(table: Table, name: str, option: str) -> list[int]:
     if matches := _matches(table, name) or _with_part(table, name):
         return matches
     raise DataError(
