@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, cast
 import numpy as np
 import polars as pl
 
-from commonscale.analysis import campaigns, chances, explanation, influence, tables
+from commonscale.analysis import campaigns, chances, criteria, explanation, influence, tables
 from commonscale.analysis.agreement import Agreement, agreement
 from commonscale.analysis.consensus import Consensus
 from commonscale.analysis.findings import Findings
@@ -23,11 +23,13 @@ from commonscale.core.messages import Ids, Message
 from commonscale.core.options import does_not_apply, require_count, require_type
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.pipeline import Reading
+from commonscale.reading.reviews import Reviews
+from commonscale.report import decision
 from commonscale.report.kinds import PAGES, PlotKind
 from commonscale.report.notebook import compact_table
 from commonscale.report.view import View
 from commonscale.writing.details import with_details
-from commonscale.writing.files import check_suffix
+from commonscale.writing.files import check_suffix, write_sheets, write_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -73,6 +75,14 @@ class Result(Generic[FrameT]):
         Methods that measure them add ``leniency`` and ``weight``.
         """
         return self._table(lambda found: tables.raters_table(found.fitted))
+
+    @cached_property
+    def criteria(self) -> FrameT:
+        """Each item's score on each criterion alone: ``item``, ``criterion``, ``n``, ``score`` and ``mean``.
+
+        The same method is fitted to each criterion's marks. The table is empty where there is only one criterion.
+        """
+        return self._table(self._criteria)
 
     @cached_property
     def campaigns(self) -> FrameT:
@@ -124,7 +134,12 @@ class Result(Generic[FrameT]):
         names, details = self._reading.group_ids, self._reading.details
         results: dict[Any, Result[FrameT]] = {}
         for at, name in enumerate([] if names is None else names):
-            alone = replace(self._reading, group_ids=None, details=details and [details[at]])
+            alone = replace(
+                self._reading,
+                group_ids=None,
+                details=details and [details[at]],
+                reviews=self._reviews[self._findings[at]],
+            )
             results[name] = Result(alone, self._options, [self._findings[at]])
         return results
 
@@ -361,6 +376,66 @@ class Result(Generic[FrameT]):
             Path(path), self._reading, self._findings, self.settings, cut, title, anonymous=anonymous, compare=compare
         )
 
+    def write(self, path: str | PathLike[str], *, cut: int | None = None, top: int | None = None) -> None:
+        """Write the ranking to a file. A workbook is the record of the decision, and has further sheets.
+
+        They hold who is selected, each criterion's score, the judges, the notes and the settings.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write, which ends in ``.xlsx``, ``.csv``, ``.parquet`` or ``.json``.
+        cut : int, optional
+            How many places are on offer. This adds each item's range of ranks and its chance of a place.
+        top : int, optional
+            Write only so many rows of the ranking, of each group.
+
+        Examples
+        --------
+        >>> import commonscale
+        >>> commonscale.score(commonscale.simulate("panel").ratings).write("results.xlsx", cut=5)
+        """
+        require_count("top", 1 if top is None else top)
+        path, ranking, raters = Path(path), self._ranking(cut), None
+        if path.suffix.lower() != ".xlsx":
+            write_table(decision.first_rows(ranking, top), path)
+            return
+        if decision.lists_raters(self._findings):
+            raters = self._joined(lambda found: tables.raters_table(found.fitted))
+        notes = [*self.notes, *decision.ranking_notes(ranking, cut, top)]
+        options = self.settings | {"cut": cut, "top": top}
+        settings = decision.settings_table(self._reading.label, self._findings[0].fitted, options)
+        write_sheets(decision.sheets(ranking, self._joined(self._criteria), raters, notes, settings, cut, top), path)
+
+    def feedback(self, folder: str | PathLike[str], *, title: str | None = None) -> list[Message]:
+        """Write a page for each entrant, and one for each judge.
+
+        An entrant reads their marks by criterion, the comments, and the reason for their score. The page names no judge
+        and no other entry. A judge reads how they marked beside the others.
+
+        Parameters
+        ----------
+        folder : str or path
+            Where to write. The pages of an earlier run are removed from it, and no other file is touched.
+        title : str, optional
+            The name of the event, which heads each page.
+
+        Returns
+        -------
+        list of Message
+            Notes on what was written, and on what was withheld.
+
+        Examples
+        --------
+        >>> import commonscale
+        >>> notes = commonscale.score(commonscale.simulate("panel").ratings).feedback("feedback", title="The final")
+        >>> notes[0].kind
+        'feedback_written'
+        """
+        from commonscale.report.feedback.pages import write_feedback
+
+        return write_feedback(Path(folder), self._reading, self._reviews, title)
+
     def _repr_html_(self) -> str:
         return compact_table(self._headline, self._joined(lambda found: found.items), self.notes)
 
@@ -383,6 +458,24 @@ class Result(Generic[FrameT]):
                 names=listing(names, len(names), last="or"),
             )
         return self._findings[0]
+
+    @cached_property
+    def _reviews(self) -> dict[Findings, Reviews]:
+        """The reviews that each group's findings rest on."""
+        names, reviews = self._reading.group_ids, self._reading.reviews
+        return dict(zip(self._findings, [reviews] if names is None else map(reviews.of_group, names), strict=True))
+
+    def _criteria(self, found: Findings) -> pl.DataFrame:
+        return criteria.criteria_table(found, self._reviews[found])
+
+    def _ranking(self, cut: int | None) -> pl.DataFrame:
+        """Give the table that the command writes: the items, and with a cut their chances."""
+        table: pl.DataFrame = (
+            self.items if isinstance(self.items, pl.DataFrame) else self._joined(lambda found: found.items)
+        )
+        if cut is None:
+            return table
+        return table.hstack(self._joined(self._chances(cut, None)).select("rank_low", "rank_high", "chance"))
 
     def _chances(self, cut: int, seed: int | None) -> Callable[[Findings], pl.DataFrame]:
         require_count("cut", cut)

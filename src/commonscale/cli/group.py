@@ -9,7 +9,7 @@ from typing import NoReturn
 import click
 
 from commonscale import ConvergenceWarning, DataError, OptionError, __version__
-from commonscale.cli import evidence, following, inspection, pictures, ranking
+from commonscale.cli import evidence, feedback, following, inspection, pictures, ranking
 from commonscale.cli.progress import progress_bar
 from commonscale.cli.show import StderrHandler
 from commonscale.cli.streams import discard, prepare_streams
@@ -39,6 +39,7 @@ for command in (
     evidence.simulate,
     pictures.report,
     pictures.plot,
+    feedback.feedback,
     following.follow,
 ):
     commands.add_command(command)

@@ -7,7 +7,6 @@ import click
 import polars as pl
 
 import commonscale
-from commonscale.analysis.chances import chances_notes
 from commonscale.analysis.influence import influence_note
 from commonscale.analysis.ties import tie_notes
 from commonscale.cli import flags
@@ -15,6 +14,7 @@ from commonscale.cli.show import on_terminal, print_notes, show_table
 from commonscale.core.formatting import count
 from commonscale.core.ids import key_of, keys_of
 from commonscale.core.messages import Message
+from commonscale.report.decision import ranking_notes
 
 MOST_MARKS = 12  # more do not fit on a line
 MOST_RATERS_WITH_MEANINGS = 1000
@@ -37,17 +37,16 @@ def score(source: flags.Files, top: int | None, cut: int | None, output: Path | 
     """Rank the items, best first.
 
     FILE is CSV, Excel, Parquet, JSON or a matrix; a sqlite:/// or postgresql:// URL; or - for standard input.
-    Several files are read as one table.
+    Several files are read as one table. -o results.xlsx adds sheets for who is selected, the criteria, the judges,
+    the notes and the settings.
     """
     result = score_source(source, output, options)
-    table = result.items
-    notes = [*result.notes, *tie_notes(table, "top", top), *tie_notes(table, "cut", cut)]
-    if cut:
-        chances = result.chances(cut=cut)
-        table = table.hstack(chances.select("rank_low", "rank_high", "chance"))
-        notes = [*notes, *chances_notes(chances, cut)]
-    show_table(table, output, top, cut=cut)
-    print_notes(notes)
+    table = result._ranking(cut)
+    if output is None:
+        show_table(table, top=top, cut=cut)
+    else:
+        result.write(output, cut=cut, top=top)
+    print_notes([*result.notes, *ranking_notes(table, cut, top)])
 
 
 @click.command(short_help="Describe each rater.")

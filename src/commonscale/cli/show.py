@@ -7,18 +7,15 @@ from io import BytesIO
 from pathlib import Path
 
 import click
-import numpy as np
 import polars as pl
 
 from commonscale.cli.progress import end_progress
-from commonscale.core.formatting import decimals_for, printable
+from commonscale.core.formatting import printable
 from commonscale.core.messages import Message, for_command
+from commonscale.report.decision import first_rows
 from commonscale.writing.files import write_csv, write_table
 
 MOST_ROWS = 100
-_ID_COLUMNS = {"item", "rater", "group"}
-_PERCENT_COLUMNS = {"chance", "quantile", "share", "discount", "accuracy", "rank_change"}
-_UNITLESS_COLUMNS = {"weight", "agreement", "value"}
 # All that can steer a terminal, should the pipe end in one. Tabs and line ends are data.
 _CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"
 
@@ -38,10 +35,8 @@ def on_terminal(output: Path | None) -> bool:
 def show_table(
     table: pl.DataFrame, output: Path | None = None, top: int | None = None, *, cut: int | None = None
 ) -> None:
-    """Write the `top` rows of each group to the output. On a terminal, the rows above the `cut` are bold."""
-    if top is not None:
-        place = pl.int_range(pl.len())
-        table = table.filter((place.over("group") if "group" in table.columns else place) < top)
+    """Write the `top` rows of each group to the output. On a terminal, a line marks the `cut`."""
+    table = first_rows(table, top)
     if output is not None:
         write_table(table, output)
         return
@@ -73,28 +68,9 @@ def _without_controls(text: pl.Series) -> pl.Series:
 
 
 def _print_table(table: pl.DataFrame, most: int, cut: int | None) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    from commonscale.cli.terminal import print_table
 
-    shown = table.head(most)
-    marks = [
-        column
-        for column in shown
-        if column.dtype.is_float() and column.name not in _ID_COLUMNS | _PERCENT_COLUMNS | _UNITLESS_COLUMNS
-    ]
-    digits = decimals_for(np.array([column.to_numpy() for column in marks]))
-    view = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for column in shown:
-        is_number = column.dtype.is_numeric() and column.name not in _ID_COLUMNS
-        header = Text(printable(column.name))
-        no_wrap = (is_number and " " not in column.name) or column.name == "method"
-        view.add_column(header, justify="right" if is_number else "left", no_wrap=no_wrap, overflow="fold")
-    for row in shown.iter_rows(named=True):
-        cells = (_cell(name, value, digits) for name, value in row.items())
-        view.add_row(*map(Text, cells), style="bold" if cut and row["rank"] <= cut else None)
-    Console().print(view)
+    print_table(table.head(most), cut)
     if len(table) > most:
         print_notes(
             [
@@ -106,13 +82,3 @@ def _print_table(table: pl.DataFrame, most: int, cut: int | None) -> None:
                 )
             ]
         )
-
-
-def _cell(name: str, value: object, digits: int) -> str:
-    if value is None:
-        return ""
-    if not isinstance(value, float) or name in _ID_COLUMNS:
-        return printable(value)
-    if name in _PERCENT_COLUMNS:
-        return f"{value:.{0 if name in ('chance', 'quantile') else 1}%}"
-    return f"{value:z.{2 if name in _UNITLESS_COLUMNS else digits}f}"

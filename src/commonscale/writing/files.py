@@ -2,24 +2,35 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO
+from typing import IO, Any, NamedTuple
 
 import polars as pl
 
 from commonscale.core.errors import DataError, OptionError
 from commonscale.core.formatting import listing, printable
 from commonscale.core.messages import Quoted
+from commonscale.writing.review_record import is_review_workbook
 
 SHEET_ROWS = 1_048_575
+FIRST_SHEET = "commonscale"
 _FLOAT_WIDTH, _WIDEST_COLUMN, _PADDING = 8, 60, 2  # in characters
 # What a spreadsheet would run. A plain number, such as -5, is none of that.
 _FORMULA, _NUMBER = r"^\s*[=+\-@]|^[\t\r]", r"^[-+]?\d+(\.\d+)?$"
+
+
+class Sheet(NamedTuple):
+    """A table, and the title of its sheet in a workbook."""
+
+    title: str
+    table: pl.DataFrame
+    wraps: bool = False
+    """Whether its cells hold sentences, which run over several lines."""
 
 
 @contextmanager
@@ -44,8 +55,25 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_table(frame: pl.DataFrame, path: Path) -> None:
     """Write a table in the format that the path's suffix names."""
     check_suffix(path, list(WRITERS))
+    _protect_reviews(path)
     with replacing(path) as scratch:
         WRITERS[path.suffix.lower()](frame, scratch)
+
+
+def write_sheets(sheets: Sequence[Sheet], path: Path) -> None:
+    """Write a workbook of several tables."""
+    _protect_reviews(path)
+    with replacing(path) as scratch:
+        _write_workbook(sheets, scratch)
+
+
+def _protect_reviews(path: Path) -> None:
+    if path.suffix.lower() == ".xlsx" and is_review_workbook(path):
+        raise OptionError(
+            "output_holds_reviews",
+            "{path} is a review workbook, which may hold marks and is not overwritten. Choose another name.",
+            path=printable(path),
+        )
 
 
 def check_suffix(path: Path, suffixes: list[str]) -> None:
@@ -79,42 +107,51 @@ def _write_buffered(write: Callable[[pl.DataFrame, BytesIO], object], frame: pl.
     path.write_bytes(data.getbuffer())
 
 
-def _write_workbook(frame: pl.DataFrame, path: Path) -> None:
+def _write_workbook(sheets: Sequence[Sheet], path: Path) -> None:
     from xlsxwriter.exceptions import FileCreateError
 
     data = BytesIO()  # a zip file that cannot be closed would complain again as it is collected
     try:
-        _fill_workbook(frame, data, path.parent)
+        _fill_workbook(sheets, data, path.parent)
     except FileCreateError as error:
         raise error.args[0] from error
     path.write_bytes(data.getbuffer())
 
 
-def _fill_workbook(frame: pl.DataFrame, data: BytesIO, scratch: Path) -> None:
+def _fill_workbook(sheets: Sequence[Sheet], data: BytesIO, scratch: Path) -> None:
     from xlsxwriter import Workbook
 
-    if len(frame) > SHEET_ROWS:
+    if (rows := max(len(sheet.table) for sheet in sheets)) > SHEET_ROWS:
         raise DataError(
             "too_many_rows",
             "A sheet holds {limit:,} rows, and this table has {rows:,}. Write CSV or Parquet.",
             limit=SHEET_ROWS,
-            rows=len(frame),
+            rows=rows,
         )
+    with Workbook(data, {"constant_memory": True, "tmpdir": scratch, "nan_inf_to_errors": True}) as book:
+        for sheet in sheets:
+            _add_sheet(book, *sheet)
+
+
+def _add_sheet(book: Any, title: str, frame: pl.DataFrame, wraps: bool) -> None:
     frame = as_plain_values(frame)
     frame = frame.with_columns(column.cast(pl.String) for column in frame if not _fits_a_cell(column))
-    with Workbook(data, {"constant_memory": True, "tmpdir": scratch, "nan_inf_to_errors": True}) as book:
-        sheet = book.add_worksheet("commonscale")
-        heading, decimals = book.add_format({"bold": True, "bottom": 1}), book.add_format({"num_format": "0.000"})
-        for at, column in enumerate(frame):
-            sheet.set_column(at, at, _width(column), decimals if column.dtype.is_float() else None)
-            sheet.write_string(0, at, column.name, heading)
-        writers = [sheet.write_number if dtype.is_numeric() else sheet.write_string for dtype in frame.dtypes]
-        for row, values in enumerate(frame.iter_rows(), start=1):
-            for at, value in enumerate(values):
-                if value is not None:
-                    writers[at](row, at, value)
-        sheet.freeze_panes(1, 0)
-        sheet.autofilter(0, 0, len(frame), frame.width - 1)
+    sheet = book.add_worksheet(title)
+    heading, decimals = book.add_format({"bold": True, "bottom": 1}), book.add_format({"num_format": "0.000"})
+    text = book.add_format({"text_wrap": True, "valign": "top"}) if wraps else None
+    for at, column in enumerate(frame):
+        sheet.set_column(at, at, _width(column), decimals if column.dtype.is_float() else text)
+        sheet.write_string(0, at, column.name, heading)
+    writers = [sheet.write_number if dtype.is_numeric() else sheet.write_string for dtype in frame.dtypes]
+    for row, values in enumerate(frame.iter_rows(), start=1):
+        for at, value in enumerate(values):
+            if value is not None:
+                writers[at](row, at, value)
+    sheet.freeze_panes(1, 0)
+    sheet.autofilter(0, 0, len(frame), frame.width - 1)
+    sheet.set_landscape()
+    sheet.fit_to_pages(1, 0)
+    sheet.repeat_rows(0)
 
 
 def _fits_a_cell(column: pl.Series) -> bool:
@@ -134,5 +171,5 @@ WRITERS: dict[str, Callable[[pl.DataFrame, Path], None]] = {
     ".csv": partial(_write_buffered, write_csv),
     ".parquet": partial(_write_buffered, pl.DataFrame.write_parquet),
     ".json": partial(_write_buffered, lambda frame, data: as_plain_values(frame).write_json(data)),
-    ".xlsx": _write_workbook,
+    ".xlsx": lambda frame, path: _write_workbook([Sheet(FIRST_SHEET, frame)], path),
 }

@@ -1,0 +1,1 @@
+"""A page for each entrant and for each judge."""

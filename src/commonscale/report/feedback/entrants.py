@@ -1,0 +1,111 @@
+"""Gathers what each entrant may read. Nothing reaches their page but through these types."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from commonscale.analysis.criteria import criteria_table
+from commonscale.analysis.findings import Findings
+from commonscale.analysis.reasons import reasons_table, sentence, shown_digits
+from commonscale.core.formatting import quoted
+from commonscale.core.ids import key_of, keys_of
+from commonscale.reading.reviews import Reviews
+from commonscale.reading.vocabulary.headers import is_criterion
+from commonscale.report.feedback.redaction import Redactor
+
+_JUDGE = "This judge"
+
+
+class Comment(NamedTuple):
+    topic: str
+    text: str
+    is_redacted: bool
+
+
+class Part(NamedTuple):
+    """One part of a score: a review, or what the method adds to the reviews."""
+
+    rating: float | None
+    adds: float
+    percent: int
+    reason: str
+    marks: list[tuple[str, float | None]]
+    comments: list[Comment]
+
+
+class Assessment(NamedTuple):
+    """How one item fared in one group."""
+
+    score: float
+    mean: float
+    digits: int
+    criteria: list[tuple[str, float, float, float]]
+    """Each criterion's name, weight, score and mean."""
+    reviews: list[Part]
+    adjustments: list[Part]
+    comments: list[Comment]
+    """Those whose writer is not known."""
+
+
+def assessments(
+    found: Findings, reviews: Reviews, redact: Redactor, titles: Mapping[str, list[str]]
+) -> Iterator[tuple[str, Assessment]]:
+    """Give the key and the assessment of each item."""
+    fitted = found.fitted
+    keys, has_raters = keys_of(fitted.ratings.item_ids).to_list(), fitted.ratings.rater_ids is not None
+    # Where no column names the raters, the headers that were taken for criteria may do so.
+    names = {
+        name: redact(name) if has_raters or is_criterion(name) else f"Mark {number}"
+        for number, name in enumerate(reviews.criteria, start=1)
+    }
+    criteria, parts = defaultdict(list), defaultdict(list)
+    for item, name, score, mean in criteria_table(found, reviews).drop("n").iter_rows():
+        criteria[key_of(item)].append((names[name], reviews.weights[reviews.criteria.index(name)], score, mean))
+    marks, comments = _marks(reviews, list(names.values())), _comments(reviews, redact, titles)
+    for part in reasons_table(fitted, np.arange(len(keys))).iter_rows(named=True):
+        pair = keys[part["item"]], key_of(part["rater"])
+        own = (marks.get(pair, []), comments.get(pair, [])) if has_raters and pair[1] else ([], [])
+        parts[pair[0]].append(Part(part["rating"], part["adds"], part["percent"], _reason(part), *own))
+    digits, sign = shown_digits(fitted), fitted.ratings.sign
+    for item, score, mean in found.items.select("item", "score", "mean").iter_rows():
+        key = key_of(item)
+        # The best mark comes first. Any order by judge would tell who wrote what.
+        given = [part for part in parts[key] if part.rating is not None]
+        given.sort(key=lambda part: (-sign * (part.rating or 0), -part.adds, str(part)))
+        others = [part for part in parts[key] if part.rating is None]
+        yield key, Assessment(score, mean, digits, criteria[key], given, others, sorted(comments.get((key, ""), [])))
+
+
+def _reason(part: dict[str, Any]) -> str:
+    return sentence(part | {"rater": _JUDGE}).replace(quoted(_JUDGE), _JUDGE)
+
+
+def _marks(reviews: Reviews, names: list[str]) -> dict[tuple[str, str], list[tuple[str, float | None]]]:
+    """Give the marks by criterion for each item and rater."""
+    if len(names) < 2 or "rater" not in reviews.ids:
+        return {}
+    means = (pl.col("marks").arr.get(at).fill_nan(None).mean().alias(str(at)) for at in range(len(names)))
+    return {
+        (item, rater): list(zip(names, marks, strict=True))
+        for item, rater, *marks in reviews.marks().group_by("item", "rater").agg(means).iter_rows()
+    }
+
+
+def _comments(
+    reviews: Reviews, redact: Redactor, titles: Mapping[str, list[str]]
+) -> dict[tuple[str, str], list[Comment]]:
+    """Give the comments for each item and rater. The key of an unknown rater is empty."""
+    comments: dict[tuple[str, str], list[Comment]] = {}
+    if not reviews.topics:
+        return comments
+    has_topics = len({topic.casefold() for topic in reviews.topics.values()}) > 1
+    topics = {at: redact(topic) if has_topics else "" for at, topic in reviews.topics.items()}
+    for cell in reviews.cells(topics).iter_rows(named=True):
+        text = redact(cell["text"], [cell["item"], *titles.get(cell["item"], [])])
+        comment = Comment(topics[cell["column"]], text, text != cell["text"])
+        if comment not in (own := comments.setdefault((cell["item"], cell.get("rater") or ""), [])):
+            own.append(comment)
+    return comments
