@@ -28,7 +28,7 @@ def clean(
     """Clean the ratings in place, and give the notes. Totals are looked for only if these are all of the ratings."""
     merge_spellings(coded, keep_first=table.is_typed)
     notes = [*coded.notes, *resolve_latest(coded, table, options).notes()]
-    notes += drop_totals(coded) if is_whole and not layout.across and coded.chunks else []
+    notes += drop_totals(coded, table.roster) if is_whole and not layout.across and coded.chunks else []
     if not coded.chunks:
         raise no_ratings_error(table.name, coded.counts)
     if not table.is_typed:

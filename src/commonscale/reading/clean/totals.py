@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
-from commonscale.core.ids import key_of
+from commonscale.core.ids import key_of, position_of
 from commonscale.core.messages import Ids, Message
+from commonscale.core.roster import Roster
 from commonscale.reading.layout.margins import ROUNDING_TOLERANCE
 from commonscale.reading.parse.coded import CodedRatings
 from commonscale.reading.vocabulary.headers import (
@@ -17,13 +18,18 @@ _LEAST_SHARE_MATCHING = 0.9
 _PARTNER: dict[IdRole, IdRole] = {"rater": "item", "item": "rater"}
 
 
-def drop_totals(coded: CodedRatings) -> list[Message]:
-    """Drop each rater or item that is labelled as a total and adds up as one. Give a note on those that do not."""
+def drop_totals(coded: CodedRatings, roster: Roster | None = None) -> list[Message]:
+    """Drop each rater or item that is labelled as a total and adds up as one. Give a note on those that do not.
+
+    One that a plan lists is real, whatever its name.
+    """
     notes = []
     for role in _PARTNER:
         if role not in coded.ids:
             continue
         for label in coded.ids[role].filter(is_labelled_total(coded.ids[role])).head(_MOST_SUSPECTS).to_list():
+            if roster and position_of((roster.raters if role == "rater" else roster.items)[role], label) is not None:
+                continue
             code = coded.ids[role].to_list().index(label)
             if _is_total(coded, role, code):
                 coded.total_labels.append(label)
