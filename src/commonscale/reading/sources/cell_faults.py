@@ -92,13 +92,15 @@ def _found(pattern: re.Pattern[bytes], xml: bytes) -> bytes:
 
 def without_faults(cells: pl.DataFrame) -> tuple[pl.DataFrame, list[Fault]]:
     """Blank the marked cells of a sheet, and list them."""
-    faults = []
+    faults: list[Fault] = []
+    if cells.is_empty() or not cells.select(pl.any_horizontal(pl.all().str.starts_with(_MARKER)).any()).item():
+        return cells, faults  # one query, as a workbook may have a thousand sheets
     for at, column in enumerate(cells):
         rows = column.str.starts_with(_MARKER).arg_true()
         for row, text in zip(rows, column.gather(rows), strict=True):
             reference, _, error = text[1:-1].partition(" ")
             faults.append(Fault(row, at, reference, error))
-    return cells.select(pl.when(~pl.all().str.starts_with(_MARKER)).then(pl.all())) if faults else cells, faults
+    return cells.select(pl.when(~pl.all().str.starts_with(_MARKER)).then(pl.all())), faults
 
 
 def parser_faults(errors: Any) -> list[Fault]:
