@@ -34,6 +34,8 @@ from commonscale.writing.files import check_suffix, write_sheets, write_table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from commonscale.planning.plan import Plan
+
 MOST_GROUP_NOTES = 20
 MOST_PLOTTED = 200
 
@@ -278,6 +280,53 @@ class Result(Generic[FrameT]):
         """
         chances_of = self._chances(cut, seed)
         return self._table(lambda found: chances.borderline(chances_of(found)))
+
+    def plan(
+        self,
+        *,
+        cut: int,
+        reviews: int,
+        raters: Any = None,
+        conflicts: Any = None,
+        capacity: Any = None,
+        bids: Any = None,
+        seed: int = 0,
+    ) -> "Plan":
+        """Plan a further round, with its reviews where they are likeliest to improve the choice of the top items.
+
+        Nobody gets an item twice. All that the review workbooks remember still holds, and their unfinished reviews
+        count as still to come.
+
+        Parameters
+        ----------
+        cut : int
+            How many places are on offer. With ``by=``, each group has that many.
+        reviews : int
+            How many reviews to hand out in all.
+        raters : list, data frame or path, optional
+            Everyone who takes part from now on, new raters included. By default they are those of the earlier rounds.
+        conflicts, capacity, bids : optional
+            As in `commonscale.plan`. A capacity counts the reviews of all rounds together.
+        seed : int
+            The same seed gives the same plan.
+
+        Returns
+        -------
+        Plan
+            The new `assignments`, with `notes` that say how much they are expected to change.
+
+        Examples
+        --------
+        >>> import commonscale
+        >>> result = commonscale.score(commonscale.simulate("panel").ratings)
+        >>> result.plan(cut=10, reviews=40).assignments.shape
+        (40, 2)
+        """
+        from commonscale.planning.later_round import plan_later_round
+
+        changes = {"raters": raters, "conflicts": conflicts, "capacity": capacity, "bids": bids}
+        fits = [found.fitted for found in self._findings]
+        return plan_later_round(self._reading, fits, self._options, cut=cut, reviews=reviews, seed=seed, **changes)
 
     def influence(self, *, cut: int) -> FrameT:
         """Refit without each rater, and show how the top of the list changes. This is for up to 1,000 raters.
