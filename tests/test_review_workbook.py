@@ -172,6 +172,11 @@ def test_half_filled_in(blank):
         assert getattr(roster, table).equals(getattr(ROSTER, table))
 
 
+def test_a_comment_without_marks_is_pointed_out(blank):
+    fill(blank, MARKS | {("Cyrus", "007"): (None, None, "I taught them.")})
+    assert notes(blank)["comments_without_marks"].ids == {"rater": ["Cyrus"], "item": ["007"]}
+
+
 def test_not_filled_in_at_all(blank):
     with pytest.raises(DataError, match="holds no marks yet: none of its 6 reviews is filled in"):
         commonscale.score(blank)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from commonscale.core.options import Options, is_finite, require
+from commonscale.core.rubric import require_scale
 
 Columns = str | Sequence[str]
 Criteria = str | Sequence[str] | Mapping[str, float]
@@ -57,9 +58,7 @@ class ReadingOptions(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.scale is not None:
-            ends = list(self.scale) if hasattr(self.scale, "__len__") else []
-            is_rising = len(ends) == 2 and all(map(is_finite, ends)) and ends[0] < ends[1]
-            require("scale", self.scale, is_rising, "two numbers, the lower first")
+            require_scale(self.scale)
         if self.labels is not None:
             is_mapping = isinstance(self.labels, Mapping) and all(map(is_finite, self.labels.values()))
             require("labels", self.labels, is_mapping, "a dict that gives each word its number")

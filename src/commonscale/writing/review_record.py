@@ -6,6 +6,7 @@
 import hashlib
 import json
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -30,6 +31,7 @@ Row = dict[str, Any]
 
 _RESERVED = {"rater", "item", ITEM_HEADER.casefold(), COMMENT_HEADER.casefold()}
 _TABLES = ("items", "raters", "conflicts", "bids", "assigned", "assignments")
+_ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")  # a workbook's own escapes, which not every parser undoes
 _CELL_LENGTH = 30_000  # a cell holds 32,767 characters
 _FENCE = "|"  # round each piece, so that none is trimmed or taken for a formula
 
@@ -38,8 +40,6 @@ _FENCE = "|"  # round each piece, so that none is trimmed or taken for a formula
 class Record:
     """What a workbook remembers. The tables are those of a `Roster`, and the `assignments` are this round's."""
 
-    plan: str
-    """The same in all the files of one plan, and in their copies."""
     round: int
     rubric: Rubric
     is_whole: bool
@@ -61,8 +61,7 @@ class Record:
             )
         pairs = roster.conflicts, roster.bids, roster.assigned, assignments.select("rater", "item")
         tables = [_rows(roster.items), _rows(roster.raters), *(_rows(_with_keys(each)) for each in pairs)]
-        record = cls("", roster.round, rubric, True, *tables)
-        return replace(record, plan=hashlib.sha256(record._json().encode()).hexdigest()[:16])
+        return cls(roster.round, rubric, True, *tables)
 
     @classmethod
     def from_cells(cls, cells: list[str], name: str) -> Self:
@@ -80,7 +79,7 @@ class Record:
             text, digest = "".join(cell[1:-1] for cell in cells[3:]), cells[2]
             stored = json.loads(text if digest == _digest(text) else "")
             rubric = Rubric(tuple(Criterion(**each) for each in stored["criteria"]), stored["lower_is_better"])
-            return cls(stored["plan"], stored["round"], rubric, stored["is_whole"], *(stored[key] for key in _TABLES))
+            return cls(stored["round"], rubric, stored["is_whole"], *(stored[key] for key in _TABLES))
         except DataError:
             raise
         except (ValueError, LookupError, TypeError) as error:
@@ -124,7 +123,6 @@ class Record:
 
     def _json(self) -> str:
         stored = {
-            "plan": self.plan,
             "round": self.round,
             "criteria": [each._asdict() for each in self.rubric.criteria],
             "lower_is_better": self.rubric.lower_is_better,
@@ -136,7 +134,7 @@ class Record:
 
 def shown(value: Any) -> str:
     """Give the text by which an id or a header is shown in a cell, and recognised there."""
-    return printable(key_of(value))
+    return _ESCAPE.sub(r"\\x5f", printable(key_of(value)))
 
 
 def record_cells(book: Any) -> list[str] | None:

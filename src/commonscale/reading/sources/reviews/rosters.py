@@ -85,6 +85,17 @@ def progress_notes(records: Sequence[Record], roster: Roster) -> Iterator[Messag
         )
 
 
+def comment_notes(reviews: Sequence[Review]) -> Iterator[Message]:
+    """Point to comments without marks, which is how a rater tends to decline an item."""
+    if bare := [review for review in reviews if review.comment and not review.is_done]:
+        yield Message(
+            "comments_without_marks",
+            "{raters} left a comment but no mark for {items}. Read it in the workbook, as it may say why.",
+            raters=Ids.of("rater", dict.fromkeys(review.rater for review in bare)),
+            items=Ids.of("item", dict.fromkeys(review.item for review in bare)),
+        )
+
+
 def lost_marks_notes(roster: Roster, reviews: Sequence[Review]) -> Iterator[Message]:
     """Notice reviews that were done when a later round was planned, and that none of the files holds."""
     if n_lost := roster.assigned["done"].sum() - len({(each.rater, each.item) for each in reviews if each.is_done}):

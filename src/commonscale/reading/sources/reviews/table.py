@@ -13,7 +13,13 @@ from commonscale.core.messages import Message, Quoted
 from commonscale.core.roster import Roster
 from commonscale.reading.options import ReadingOptions, column_names
 from commonscale.reading.sources.reviews.copies import without_copies
-from commonscale.reading.sources.reviews.rosters import joined_roster, lost_marks_notes, progress_notes, unplanned_notes
+from commonscale.reading.sources.reviews.rosters import (
+    comment_notes,
+    joined_roster,
+    lost_marks_notes,
+    progress_notes,
+    unplanned_notes,
+)
 from commonscale.reading.sources.reviews.sheets import Review, ReviewFile, reviews_in
 from commonscale.reading.sources.table import SAMPLE_ROWS, Table, Task, frame_reader
 from commonscale.reading.vocabulary.headers import role_of
@@ -55,7 +61,7 @@ def review_table(
     notes: list[Message] = []
     reviews = without_copies(review for file in files for review in reviews_in(file, items, notes))
     roster = joined_roster(records, reviews)
-    notes += [*progress_notes(records, roster), *unplanned_notes(records, reviews)]
+    notes += [*progress_notes(records, roster), *comment_notes(reviews), *unplanned_notes(records, reviews)]
     notes += () if others else lost_marks_notes(roster, reviews)
     if left_out := [name for source in sources for name in source.left_out]:
         template = "Left out of the folder, as no plan wrote them: {files}."
