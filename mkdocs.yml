@@ -14,6 +14,7 @@ nav:
       - sources.md
       - layouts.md
       - marks.md
+      - workbook.md
       - results.md
       - methods.md
       - calibrated.md
