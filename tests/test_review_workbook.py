@@ -109,8 +109,8 @@ def folder(tmp_path):
 def test_a_sheet_has_titles_criteria_checked_cells_and_comments(blank):
     sheets = sheets_of(blank)
     assert list(sheets) == ["Overview", "Annika", "Bogdan", "Cyrus", RECORD_SHEET]
-    assert sheets["Annika"][2][IMPACT:] == ["1 to 10, weight 2", "1 to 5, weight 1", None]
-    assert sheets["Annika"][3] == ["Entry", "title", "track", "Impact", "Clarity", "Comment"]
+    assert sheets["Annika"][2][IMPACT:-1] == ["1 to 10, weight 2", "1 to 5, weight 1"]
+    assert sheets["Annika"][3] == ["Entry", "Title", "Track", "Impact", "Clarity", "Comment"]
     assert sorted(row[:2] for row in sheets["Bogdan"][FIRST_ROW:]) == [["7", "Beacon"], ["=1+1", "Cascade"]]
     checks = re.findall(r'type="decimal"[^>]*sqref="(.*?)"><formula1>(.*?)<.*?<formula2>(.*?)<', xml_of(blank))
     assert checks == [("D5:D6", "1.0", "10.0"), ("E5:E6", "1.0", "5.0")] * 3
@@ -200,6 +200,13 @@ def test_a_folder_or_a_list_of_judges_files(folder, tmp_path):
     assert notes(folder)["unfinished_raters"].ids == {"rater": ["Cyrus"]}
 
 
+def test_comments_are_kept_however_many_reviews_a_folder_holds(tmp_path):
+    roster = Roster(pl.DataFrame({"item": range(150)}), ROSTER.raters)
+    marks = {("Annika", str(item)): (1 + item % 9, f"On {item}.") for item in range(150)}
+    fill(written(tmp_path, marks, roster, Rubric(), one_file_each=True)[1], marks)
+    assert {*read(tmp_path, ReadingOptions()).reviews.texts["text"]} == {comment for _, comment in marks.values()}
+
+
 def test_copies_count_once(blank, filled, tmp_path):
     annika = fill(blank, only("Annika"), tmp_path / "a.xlsx")
     others = fill(blank, only("Bogdan", "Cyrus") | {("Annika", "7"): ("6,0",)}, tmp_path / "b.xlsx")
@@ -274,7 +281,7 @@ def test_sheets_may_be_edited_renamed_and_reordered(filled, edit):
         ("007", None, r"row \d: '' is not an entry of the plan"),
         ("007", "7", "'7' stands beside the title of another entry"),
         ("Impact", "Effect", "sheet 'Annika' has no column 'Impact'"),
-        ("track", "impact", "more than one column 'Impact'"),
+        ("Track", "impact", "more than one column 'Impact'"),
         ("Judge: Annika", None, "does not say whose it is"),
         ("Judge: Annika", "Judge: Dagny", "'Dagny' has a conflict of interest with '7'"),
     ],

@@ -83,7 +83,8 @@ def read(
         review = Review(table, layout, without_kept(options))
         details = Details(review.table, layout, options)
         watch(table, layout, details.positions)
-        collector = ReviewCollector(details.table, layout, without_kept(options), is_small=is_small(source))
+        is_panel = table.roster is not None or is_small(source)
+        collector = ReviewCollector(details.table, layout, without_kept(options), is_small=is_panel)
         coded = parse(collector.table, layout, options, is_whole=is_whole)
     notes = [*table.notes, *layout.notes, *rows.notes(), *(review.notes() if is_whole else ())]
     notes += files_notes(files, has_raters="rater" in coded.ids)

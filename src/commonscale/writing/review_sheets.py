@@ -55,7 +55,7 @@ class ReviewBook:
         self._write(sheet, 0, 0, f"{RATER_LABEL} {shown(rater)}", "title")
         self._write(sheet, 1, 0, f"Round {self._record.round}. Fill in the shaded cells. {best} is better.", "hint")
         columns = {ITEM_HEADER: [shown(row["item"]) for row in items]}
-        columns |= {header: [key_of(row[name]) for row in items] for name, header in details.items()}
+        columns |= {_capitalised(header): [key_of(row[name]) for row in items] for name, header in details.items()}
         rows = range(_HEADER_ROW + 1, _HEADER_ROW + 1 + len(items))
         headers = [*columns, *rubric.weights, COMMENT_HEADER]
         for at, header in enumerate(headers):
@@ -72,6 +72,7 @@ class ReviewBook:
             sheet.write_column(rows[0], at, [None] * len(rows), self._styles["mark"])
             sheet.data_validation(rows[0], at, rows[-1], at, _validation(criterion))
         last = len(headers) - 1
+        self._write(sheet, _SCALE_ROW, last, "Optional. The entrant may be shown it.", "hint")
         sheet.set_column(last, last, _COMMENT_WIDTH)
         sheet.write_column(rows[0], last, [None] * len(rows), self._styles["comment"])
         sheet.freeze_panes(rows[0], 0)
@@ -91,6 +92,10 @@ class ReviewBook:
     def _write(self, sheet: Any, row: int, column: int, text: str, style: str) -> None:
         # XlsxWriter takes text between <r> and </r> for its own markup, unless something follows.
         sheet.write_string(row, column, text + " " * text.endswith("</r>"), self._styles[style])
+
+
+def _capitalised(header: str) -> str:
+    return header.capitalize() if header.isascii() and header.islower() else header
 
 
 def _scale(criterion: Criterion) -> str:

@@ -15,17 +15,16 @@ from commonscale.core.formatting import printable
 from commonscale.core.ids import key_of
 from commonscale.core.roster import Roster
 from commonscale.core.rubric import Rubric
+from commonscale.writing.file_names import file_stems
 from commonscale.writing.files import check_suffix, replacing
-from commonscale.writing.review_record import RECORD_SHEET, Record, is_review_workbook
+from commonscale.writing.review_record import RECORD_SHEET, Record, is_review_workbook, shown
 from commonscale.writing.review_sheets import OVERVIEW_SHEET, ReviewBook
 
 CHAIR_FILE = "_chair"
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 
-_LONGEST_SHEET_NAME, _LONGEST_FILE_NAME = 31, 60  # in units of UTF-16
-# What Excel forbids in the name of a sheet, or some system in that of a file, or would hide the file.
-_FORBIDDEN = re.compile(r"""[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\[\]:*?/\\<>"|]|^[-.~']|[.']$""")
-_DEVICE = re.compile(r"(?i)^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)")
+# Excel's rules for the name of a sheet, whose length is counted in units of UTF-16.
+_LONGEST_TITLE, _FORBIDDEN, _RESERVED_TITLE = 31, re.compile(r"[\[\]:*?/\\]|^'|'$"), "History"
 
 
 def write_reviews(
@@ -48,7 +47,7 @@ def write_reviews(
     check_suffix(path, [".xlsx"])
     _protect(path, record.round)
     own_records, book = dict(record.for_each_rater()), ReviewBook(record)
-    titles = _legal_names(own_records, _LONGEST_SHEET_NAME)
+    titles = _sheet_titles(own_records)
     book.add_overview(titles, "Sheet")
     for rater, own in own_records.items():
         book.add_rater(titles[rater], rater, own.items)
@@ -68,7 +67,8 @@ def _write_folder(record: Record, folder: Path) -> list[Path]:
             "unwritable", "With {--one-file-each} the output is a folder, which {path} is not.", path=printable(folder)
         )
     own_records = dict(record.for_each_rater())
-    files = {rater: folder / f"{name}.xlsx" for rater, name in _legal_names(own_records, _LONGEST_FILE_NAME).items()}
+    stems = file_stems(list(own_records))
+    files = {rater: folder / f"{stem}.xlsx" for rater, stem in zip(own_records, stems, strict=True)}
     written = [folder / f"{CHAIR_FILE}.xlsx", *files.values()]
     if stale := next(filter(is_review_workbook, sorted({*workbooks_in(folder)} - {*written})), None):
         raise OptionError(
@@ -94,16 +94,16 @@ def _write_folder(record: Record, folder: Path) -> list[Path]:
     return written
 
 
-def _legal_names(raters: Iterable[str], longest: int) -> dict[str, str]:
-    """Name a sheet or a file after each rater, such that no two names are equal but for case."""
+def _sheet_titles(raters: Iterable[str]) -> dict[str, str]:
+    """Name a sheet after each rater, such that no two names are equal but for case."""
 
     def candidates(rater: str) -> Iterator[str]:
         for number in count(1):
             ending = f" ({number})" * (number > 1)
-            start = _DEVICE.sub(r"\1_", rater).encode("utf-16-le")[: 2 * (longest - len(ending))]
+            start = shown(rater).encode("utf-16-le")[: 2 * (_LONGEST_TITLE - len(ending))]
             yield _FORBIDDEN.sub("_", key_of(start.decode("utf-16-le", "ignore"))) + ending
 
-    names, taken = {}, {name.casefold() for name in ("History", OVERVIEW_SHEET, RECORD_SHEET, CHAIR_FILE)}
+    names, taken = {}, {name.casefold() for name in (_RESERVED_TITLE, OVERVIEW_SHEET, RECORD_SHEET)}
     for rater in raters:
         names[rater] = next(name for name in candidates(rater) if name.upper().casefold() not in taken)
         taken.add(names[rater].upper().casefold())
