@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from commonscale.core.errors import ConvergenceWarning, DataError, OptionError
     from commonscale.core.messages import Message
     from commonscale.live.api import Live
+    from commonscale.planner import plan, reassign
+    from commonscale.planning.plan import Plan
     from commonscale.result import Result
 
 __version__ = "0.1.0"
@@ -25,10 +27,13 @@ __all__ = [
     "Live",
     "Message",
     "OptionError",
+    "Plan",
     "Result",
     "Simulation",
     "compare",
+    "plan",
     "plot_errors",
+    "reassign",
     "score",
     "simulate",
 ]
@@ -48,6 +53,9 @@ _MODULES = {
     "OptionError": "core.errors",
     "Message": "core.messages",
     "Live": "live.api",
+    "plan": "planner",
+    "reassign": "planner",
+    "Plan": "planning.plan",
     "Result": "result",
 }
 

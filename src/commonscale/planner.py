@@ -87,7 +87,13 @@ def plan(
     require_count("per_item", per_item)
     require_count("seed", seed, least=0)
     roster, notes = new_roster(
-        items, raters, conflicts=conflicts, capacity=capacity, bids=bids, keep=column_names(keep), self_review=self_review
+        items,
+        raters,
+        conflicts=conflicts,
+        capacity=capacity,
+        bids=bids,
+        keep=column_names(keep),
+        self_review=self_review,
     )
     n_items, n_raters = len(roster.items), len(roster.raters)
     require("per_item", per_item, per_item <= n_raters, f"at most the number of raters, which is {n_raters:,}")
@@ -126,7 +132,7 @@ def reassign(
     conflicts : file, frame, list or dict, optional
         Further conflicts. An unfinished review that has become one is handed over as well.
     capacity : int or dict, optional
-        The most reviews that a rater may be given, in all rounds together. It takes the place of the earlier limit.
+        The most reviews that a rater may be given, in all rounds together.
     bids : file, frame, list or dict, optional
         Further bids.
     seed : int
@@ -147,7 +153,9 @@ def reassign(
     require_count("seed", seed, least=0)
     roster = roster_after(source) if isinstance(source, Plan) else read_roster(source)
     if roster is None:
-        raise DataError("not_a_plan", "{--drop} needs the workbooks of a plan, as only they say who was to review what.")
+        raise DataError(
+            "not_a_plan", "{--drop} needs the workbooks of a plan, as only they say who was to review what."
+        )
     roster = roster if done is None else with_done(roster, done)
     names = list(drop) if isinstance(drop, Iterable) and not isinstance(drop, str) else [drop]
     lists = {"raters": raters, "conflicts": conflicts, "capacity": capacity, "bids": bids}

@@ -9,7 +9,7 @@ from typing import NoReturn
 import click
 
 from commonscale import ConvergenceWarning, DataError, OptionError, __version__
-from commonscale.cli import evidence, feedback, following, inspection, pictures, ranking
+from commonscale.cli import evidence, feedback, following, inspection, pictures, planning, ranking
 from commonscale.cli.progress import progress_bar
 from commonscale.cli.show import StderrHandler
 from commonscale.cli.streams import discard, prepare_streams
@@ -40,6 +40,7 @@ for command in (
     pictures.report,
     pictures.plot,
     feedback.feedback,
+    planning.plan,
     following.follow,
 ):
     commands.add_command(command)

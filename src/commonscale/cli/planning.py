@@ -31,10 +31,14 @@ def _list_flag(name: str, about: str) -> Callable[[flags.F], flags.F]:
 @click.argument("source", metavar="[FILE]...", nargs=-1)
 @_list_flag("--items", "The entries of a first round, with any titles, tracks and authors.")
 @_list_flag("--raters", "The judges, with any e-mail addresses, tracks, capacities and conflicts.")
-@click.option("--per-item", type=click.IntRange(1), metavar="N", help="Reviews of each item in a first round. Default: 3.")
+@click.option(
+    "--per-item", type=click.IntRange(1), metavar="N", help="Reviews of each item in a first round. Default: 3."
+)
 @flags.cut_flag("A first round says how well it will fill them, and a later one aims its reviews at them.")
 @click.option("--reviews", type=click.IntRange(1), metavar="N", help="How many reviews a later round may ask for.")
-@click.option("--drop", multiple=True, metavar="ID", help="A rater whose unfinished reviews go to others. May be repeated.")
+@click.option(
+    "--drop", multiple=True, metavar="ID", help="A rater whose unfinished reviews go to others. May be repeated."
+)
 @_list_flag("--conflicts", "The pairs of a rater and an item that must not meet.")
 @_list_flag("--bids", "A rater, an item and a bid in each row: yes, maybe, no, conflict, or a number.")
 @click.option("--capacity", type=click.IntRange(1), metavar="N", help="The most reviews for a rater, in all rounds.")
@@ -54,7 +58,7 @@ def plan(source: tuple[str, ...], output: Path | None, **options: Any) -> None:
 
     In a first round, --scale and --lower-is-better describe the marks to be given, and --keep shows the judges a
     further column of the entries. The flags after --one-file-each otherwise say how to read and score FILE.
-    """  # noqa: D301
+    """
     options = flags.given(options)
     flags.protect_inputs(output, (*source, *(options[name] for name in _LISTS if name in options)), options)
     layout = {name: options[name] for name in _FOR_WORKBOOK if name in options}

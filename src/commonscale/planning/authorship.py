@@ -6,7 +6,7 @@ from commonscale.core.ids import keys_of
 from commonscale.planning.headers import is_about, name_part
 from commonscale.planning.names import Directory, names_in
 from commonscale.planning.pairs import Pair
-from commonscale.reading.vocabulary.headers import roles_mentioned
+from commonscale.reading.vocabulary.headers import role_of, roles_mentioned
 
 _SAME_PEOPLE = 0.8  # the share of two lists of numbers that must coincide
 
@@ -29,6 +29,13 @@ def authors(given: pl.DataFrame, items: pl.Series, raters: Directory) -> set[Pai
             names = {name for name in names_in(cell) if holds_people or not _is_number(name)}
             pairs |= {(rater, item) for name in names for rater in raters.namesakes(name) or [name] * holds_people}
     return pairs
+
+
+def memberships(given: pl.DataFrame, raters: pl.Series, items: Directory) -> set[Pair]:
+    """Pair each rater with the item that their row names as theirs, under a header such as `Team`."""
+    names = [name for name in given.columns if role_of(name) == "item"]
+    cells = ((rater, cell) for name in names for rater, cell in zip(keys_of(raters), given[name], strict=True))
+    return {(rater, item) for rater, cell in cells for item in items.find_all(cell)[0]}
 
 
 def namesakes(items: pl.Series, rater_ids: pl.Series, raters: Directory) -> tuple[set[Pair], set[Pair]]:

@@ -28,7 +28,9 @@ def plan_notes(roster: Roster, assignments: pl.DataFrame) -> Iterator[Message]:
         ever=" in all" if len(roster.assigned) else "",
     )
     if not work.all():
-        yield Message("idle_raters", "There is no review for {raters}.", raters=Ids.of("rater", ids.filter(work == 0).sort()))
+        yield Message(
+            "idle_raters", "There is no review for {raters}.", raters=Ids.of("rater", ids.filter(work == 0).sort())
+        )
     components = rater_components(eligibility, items, raters)
     sizes = np.bincount(components[work > 0])
     if np.count_nonzero(sizes) == 1:

@@ -19,8 +19,12 @@ CONFLICT = float("-inf")
 """The bid of a rater who declares a conflict."""
 
 _BIDS_IN_WORDS = {
-    **{"eager": 2.0, "yes": 2.0, "willing": 1.0, "maybe": 1.0, "neutral": 0.0, "no": -2.0, "not willing": -2.0},
-    **{"high": 2.0, "medium": 1.0, "low": -1.0, "none": -2.0, "conflict": CONFLICT, "coi": CONFLICT},
+    **dict.fromkeys(("yes", "eager", "high"), 2.0),
+    **dict.fromkeys(("maybe", "willing", "medium"), 1.0),
+    "neutral": 0.0,
+    "low": -1.0,
+    **dict.fromkeys(("no", "not willing", "none"), -2.0),
+    **dict.fromkeys(("conflict", "coi"), CONFLICT),
 }
 _NO_CONFLICT = {"", "0", "no", "n", "false", "none", "-", "n/a"}
 
@@ -57,7 +61,7 @@ class PairReader:
         return self.pairs(((rater, item) for rater, item, _ in self._cells(source, "done", None)), "done")
 
     def pairs(self, named: Iterable[tuple[Any, Any]], option: str) -> set[Pair]:
-        """Give the pairs that some cells stand for. A cell may list several raters or items, or say that it has none."""
+        """Give the pairs that some cells stand for. A cell may list several raters or items, or none."""
         named = list(named)
         raters = self._keys({rater for rater, _ in named}, "rater", option)
         items = self._keys({item for _, item in named}, "item", option)

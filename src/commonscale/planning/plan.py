@@ -125,7 +125,9 @@ class Plan(Generic[FrameT]):
         path = Path(path)
         if one_file_each or path.suffix.lower() == ".xlsx":
             rubric = Rubric.of(criteria, scale, lower_is_better, earlier=self._roster.rubric)
-            return write_reviews(self._roster, self._pairs, path, rubric=rubric, one_file_each=one_file_each, seed=self._seed)
+            return write_reviews(
+                self._roster, self._pairs, path, rubric=rubric, one_file_each=one_file_each, seed=self._seed
+            )
         check_suffix(path, list(WRITERS))
         refuse_rubric(criteria=criteria, scale=scale, lower_is_better=lower_is_better)
         write_table(self._pairs, path)
@@ -135,7 +137,10 @@ class Plan(Generic[FrameT]):
 def roster_after(plan: Plan[Any]) -> Roster:
     """Give a plan's roster with its assignments among those that are made, and not yet done."""
     pending = plan._pairs.select("rater", "item", done=False)
-    tables = (table.with_columns(keys_of(table["rater"]), keys_of(table["item"])) for table in (plan._roster.assigned, pending))
+    tables = (
+        table.with_columns(keys_of(table["rater"]), keys_of(table["item"]))
+        for table in (plan._roster.assigned, pending)
+    )
     return replace(plan._roster, assigned=pl.concat(tables, how="diagonal"))
 
 

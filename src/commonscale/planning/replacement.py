@@ -27,7 +27,9 @@ def with_done(roster: Roster, done: Any) -> Roster:
     return replace(roster, assigned=roster.assigned.with_columns(pl.col("done") | is_finished))
 
 
-def replacements(roster: Roster, drop: list[Any], seed: int, **lists: Any) -> tuple[Roster, pl.DataFrame, list[Message]]:
+def replacements(
+    roster: Roster, drop: list[Any], seed: int, **lists: Any
+) -> tuple[Roster, pl.DataFrame, list[Message]]:
     """Give the next round's roster, the reviews that others take over, and notes. `lists` are as for `updated`."""
     leaving = find_raters(Members.of(roster.raters, "rater").directory, drop, "drop")
     after, notes = updated(roster, **lists)
@@ -36,11 +38,15 @@ def replacements(roster: Roster, drop: list[Any], seed: int, **lists: Any) -> tu
         raise DataError("no_raters_left", "No rater is left to take over. List new ones with {--raters}.")
     # A conflict that is declared only now frees its review too.
     barred, stays = set(pairs_in(after.conflicts)), set(keys_of(staying["rater"]))
-    is_lost = pl.Series([pair in barred or pair[0] not in stays for pair in pairs_in(roster.assigned)], dtype=pl.Boolean)
+    is_lost = pl.Series(
+        [pair in barred or pair[0] not in stays for pair in pairs_in(roster.assigned)], dtype=pl.Boolean
+    )
     is_freed = is_lost & ~roster.assigned["done"]
     freed = roster.assigned.filter(is_freed)
     after = replace(after, raters=staying, assigned=roster.assigned.filter(~is_freed), round=roster.round + 1)
-    wanted = np.bincount(positions_in(after.items["item"], freed["item"]).drop_nulls().to_numpy(), minlength=len(after.items))
+    wanted = np.bincount(
+        positions_in(after.items["item"], freed["item"]).drop_nulls().to_numpy(), minlength=len(after.items)
+    )
     assignments = assign(after, wanted, seed=seed)
     if freed.is_empty():
         return after, assignments, [*notes, Message("replaced", "Nobody who drops out has an unfinished review.")]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import polars as pl
@@ -11,7 +12,7 @@ from commonscale.core.ids import keys_of
 from commonscale.core.messages import Ids, Message, Option
 from commonscale.core.options import require_count
 from commonscale.core.roster import Roster
-from commonscale.planning.authorship import authors, namesakes
+from commonscale.planning.authorship import authors, memberships, namesakes
 from commonscale.planning.eligibility import positions_in, tracks_in
 from commonscale.planning.headers import columns_about
 from commonscale.planning.members import Members, read_items, read_raters
@@ -35,12 +36,16 @@ def updated(
     """Lay new lists over a roster. `raters` takes the place of its raters, and conflicts and bids are added to its own.
 
     A rater who stays keeps the tracks and the capacity that the new list has no column for. The unfinished reviews
-    of one who does not stay are no longer assigned.
+    of one who does not stay are no longer assigned. One number for `capacity` takes the place of a limit that all
+    shared, and never raises a rater's own.
     """
     judges = Members.of(roster.raters, "rater") if raters is None else read_raters(raters)
     places = positions_in(roster.raters["rater"], judges.table["rater"])
     table = judges.table.hstack([column.gather(places) for column in roster.raters if column.name not in judges.table])
     stays = positions_in(table["rater"], roster.assigned["rater"]).is_not_null()
+    is_shared = "capacity" in roster.raters and roster.raters["capacity"].n_unique() == 1
+    if is_shared and isinstance(capacity, Integral) and (raters is None or "capacity" not in judges.table):
+        table = table.drop("capacity")
     everyone = pl.concat([keys_of(roster.raters["rater"]), keys_of(roster.assigned["rater"])]).unique()
     roster = replace(roster, raters=table, assigned=roster.assigned.filter(stays | roster.assigned["done"]))
     entries = Members.of(roster.items, "item")
@@ -75,8 +80,11 @@ def _with_terms(
         barred |= reader.pairs(zip(rater_ids, raters.given[name], strict=True), "raters")
     barred |= authors(items.given.select(columns_about(items.given.columns, "conflict")), item_ids, raters.directory)
 
-    own, by_number = (set(), set()) if self_review else namesakes(item_ids, rater_ids, raters.directory)
-    own |= set() if self_review else authors(items.given, item_ids, raters.directory)
+    own: set[Pair] = set()
+    by_number: set[Pair] = set()
+    if not self_review:
+        own, by_number = namesakes(item_ids, rater_ids, raters.directory)
+        own |= authors(items.given, item_ids, raters.directory) | memberships(raters.given, rater_ids, items.directory)
     offers = dict(zip(pairs_in(roster.bids), roster.bids["bid"], strict=True))
     offers = dict.fromkeys(by_number, -1.0) | offers | ({} if bids is None else reader.bids(bids))
     listed = set(keys_of(rater_ids))
@@ -117,7 +125,7 @@ def _own_notes(own: set[Pair]) -> Iterator[Message]:
     if own:
         yield Message(
             "own_entries",
-            "Kept {raters} from the entries that name them: {items}.",
+            "Kept {raters} from their own entries: {items}.",
             raters=Ids.of("rater", sorted({rater for rater, _ in own})),
             items=Ids.of("item", sorted({item for _, item in own})),
         )
