@@ -10,6 +10,7 @@ from commonscale.core.frames import File, Frame
 from commonscale.core.options import require, require_count
 from commonscale.planning.assignment import assign
 from commonscale.planning.forecast import forecast_note
+from commonscale.planning.lists import with_encoding
 from commonscale.planning.notes import plan_notes
 from commonscale.planning.plan import Plan, require_cut, roster_after
 from commonscale.planning.replacement import replacements, with_done
@@ -35,6 +36,7 @@ def plan(
     cut: int | None = None,
     keep: str | Sequence[str] | None = None,
     self_review: bool = False,
+    encoding: str | None = None,
     seed: int = 0,
 ) -> Plan[Any]:
     """Choose who reviews what in a first round.
@@ -63,6 +65,8 @@ def plan(
         A further column of the items to show to the raters. They see titles, tracks and links, and no authors.
     self_review : bool
         Let raters review the items that bear or list their names.
+    encoding : str, optional
+        The encoding of those text files that are not in UTF-8, such as cp1252.
     seed : int
         The same seed gives the same plan, in whatever order the lists are.
 
@@ -86,6 +90,7 @@ def plan(
     """
     require_count("per_item", per_item)
     require_count("seed", seed, least=0)
+    items, raters, conflicts, bids = (with_encoding(each, encoding) for each in (items, raters, conflicts, bids))
     roster, notes = new_roster(
         items,
         raters,

@@ -13,6 +13,7 @@ from commonscale.cli.show import print_notes, show_table
 from commonscale.core.errors import OptionError
 from commonscale.core.messages import Message, Option
 from commonscale.core.options import does_not_apply
+from commonscale.planning.lists import with_encoding
 from commonscale.planning.plan import Plan, refuse_rubric
 from commonscale.signatures import ALL_OPTIONS, descriptions
 
@@ -20,6 +21,7 @@ _LISTS = ("items", "raters", "conflicts", "bids")
 _FOR_EVERY_ROUND = {"raters", "conflicts", "capacity", "bids", "seed"}
 _FOR_FIRST_ROUND = {"items", "per_item", "cut", "keep", "self_review"}
 _FOR_WORKBOOK = ("criteria", "scale", "lower_is_better", "one_file_each")
+_FOR_SCORING = set(ALL_OPTIONS) - {"seed"}
 _OF_WRITE = descriptions(Plan.write)
 
 
@@ -47,7 +49,7 @@ def _list_flag(name: str, about: str) -> Callable[[flags.F], flags.F]:
 @click.option("-o", "--output", type=Path, metavar="FILE", help="Write the workbook (.xlsx), or just the pairs (.csv).")
 @click.option("--criteria", multiple=True, metavar="NAME", help=f"{_OF_WRITE['criteria']} May be repeated.")
 @click.option("--one-file-each", is_flag=True, default=None, help=_OF_WRITE["one_file_each"])
-@flags.option_flags()
+@flags.option_flags(_FOR_SCORING)
 def plan(source: tuple[str, ...], output: Path | None, **options: Any) -> None:
     """Plan who reviews what, and write the workbook that the judges fill in.
 
@@ -61,6 +63,10 @@ def plan(source: tuple[str, ...], output: Path | None, **options: Any) -> None:
     """
     options = flags.given(options)
     flags.protect_inputs(output, (*source, *(options[name] for name in _LISTS if name in options)), options)
+    if lists := {name: with_encoding(options[name], options.get("encoding")) for name in _LISTS if name in options}:
+        options |= lists
+        if all(Path(each).is_dir() or Path(each).suffix.lower() == ".xlsx" for each in source):
+            options.pop("encoding", None)  # it was meant for the lists alone
     layout = {name: options[name] for name in _FOR_WORKBOOK if name in options}
     if output is None:  # the options that `score` shares may be meant for reading
         refuse_rubric(**{name: value for name, value in layout.items() if not source or name not in ALL_OPTIONS})
@@ -87,7 +93,7 @@ def _first_round(options: dict[str, Any]) -> Plan[Any]:
 def _later_round(source: flags.Files, options: dict[str, Any]) -> Plan[Any]:
     otherwise = Message("first_round", "For a first one, give only {--items} and {--raters}.")
     _require(options, "cut", "reviews", purpose="A later round", otherwise=otherwise)
-    scoring = {name: value for name, value in options.items() if name in ALL_OPTIONS}
+    scoring = {name: value for name, value in options.items() if name in _FOR_SCORING}
     rest = {name: value for name, value in options.items() if name not in scoring}
     chosen = _only(rest, _FOR_EVERY_ROUND | {"cut", "reviews"}, "to a later round")
     return score_source(source, None, scoring).plan(**chosen)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,11 +36,32 @@ class Listed(NamedTuple):
     """Without one, the columns are known only by their order."""
 
 
+@dataclass(frozen=True)
+class EncodedFile:
+    """A path, with the encoding to read it in if it is text and not UTF-8. A chair's lists come from many hands."""
+
+    path: str
+    encoding: str
+
+    def __fspath__(self) -> str:
+        return self.path
+
+
+def with_encoding(source: Any, encoding: str | None) -> Any:
+    """Attach an encoding to a file. Any other source is given back as it is."""
+    return EncodedFile(os.fspath(source), encoding) if encoding and isinstance(source, str | os.PathLike) else source
+
+
 def load(source: Any, option: str) -> Listed:
     """Load what was given for an option: a file, a frame, a dict of columns, or a list of values, rows or dicts."""
     if isinstance(source, str | os.PathLike):
-        require(option, "a URL", not is_url(source), "a file, a frame or a list")
-        return _from_file(Path(source), option)
+        require(option, "a URL", not is_url(os.fspath(source)), "a file, a frame or a list")
+        try:
+            return _from_file(Path(source), option)
+        except DataError as error:
+            if not isinstance(source, EncodedFile) or "encoding" not in error.message.options:
+                raise
+            return _from_file(Path(source), option, source.encoding)
     if isinstance(source, Mapping | pl.LazyFrame) or hasattr(source, "columns"):
         return Listed(_from_frame(source), True)
     require(option, source, isinstance(source, Iterable), "a file, a frame or a list")
@@ -70,16 +92,18 @@ def _as_cell(value: Any) -> Any:
     return "; ".join(map(str, value)) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else value
 
 
-def _from_file(path: Path, option: str) -> Listed:
+def _from_file(path: Path, option: str, encoding: str | None = None) -> Listed:
     with ExitStack() as resources:
         try:
             if path.suffix.lower() in _TEXT:
                 stream = Stream(path, resources)
-                table = open_delimited(stream, ReadingOptions(columns=_ALL_ROWS), may_be_one_column=True)
+                table = open_delimited(
+                    stream, ReadingOptions(columns=_ALL_ROWS, encoding=encoding), may_be_one_column=True
+                )
             elif path.suffix.lower() in _WORKBOOKS:
                 table, _ = open_table(path, ReadingOptions(columns=_ALL_ROWS, sheet=_sheet(path, option)), resources)
             else:
-                return Listed(_rows_of(open_table(path, ReadingOptions(), resources)[0]), True)
+                return Listed(_rows_of(open_table(path, ReadingOptions(encoding=encoding), resources)[0]), True)
         except NoRatings:
             return Listed(pl.DataFrame(schema={"0": pl.String}), False)
         return _below_header(_rows_of(table))
