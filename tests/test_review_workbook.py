@@ -165,6 +165,7 @@ def test_half_filled_in(blank):
         notes(blank)["unfinished_raters"]
         == "Not finished: 'Bogdan' and 'Cyrus', with 3 of the 6 reviews still to come."
     )
+    assert list(notes(blank)) == ["unfinished_raters", "unrated_items"]
     assert notes(blank)["unrated_items"].ids == {"item": ["=1+1"]}
     roster = read(blank, ReadingOptions()).roster
     assert {*roster.assigned.filter("done").drop("done").rows()} == {*only("Annika"), ("Bogdan", "7")}

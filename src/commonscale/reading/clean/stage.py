@@ -47,6 +47,8 @@ def clean(
         check_sentinels(coded, options, cell_locator(table, layout, coded.ids))
     notes += unrated_items(coded, options)
     notes += self_ratings(coded)
+    if table.roster:  # the reviews that are still to come have a note of their own
+        coded.counts.unrated = max(0, coded.counts.unrated - len(table.roster.assigned.filter(done=False)))
     return [*notes, *row_notes(coded.counts, coded.total_labels, coded.ids), *near_duplicates(coded)]
 
 
