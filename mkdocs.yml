@@ -20,6 +20,7 @@ nav:
       - calibrated.md
       - campaigns.md
       - trust.md
+      - planning.md
       - report.md
       - live.md
       - scale.md

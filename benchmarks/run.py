@@ -13,6 +13,7 @@ import following
 import live
 import paths
 import peers
+import planning
 import scoring
 import sources
 from harness import COMMAND, dataset, once
@@ -28,6 +29,7 @@ BENCHMARKS = {
     "paths": paths.against_plain,
     "peers": peers.against_peers,
     "factorising": factorising.against_libraries,
+    "planning": planning.against_scoring,
     "live": live.on_ten_million,
     "follow": following.on_one_million,
     "spark": cluster.against_spark_sql,

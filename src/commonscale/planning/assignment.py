@@ -62,12 +62,14 @@ def _impossible(roster: Roster, wanted: Ints, cut: Cut, network: Network) -> Dat
     everyone = np.ones(len(roster.raters), bool)
     lacking = network.minimum_cut(wanted, everyone * (len(wanted) + 1), everyone)
     if lacking.shortfall:
-        eligible = lacking.items @ network.candidates > 0
+        first = roster.items["item"].filter(lacking.items).sort()[:1]
+        eligible = (roster.items["item"] == first).to_numpy() @ network.candidates > 0
         return DataError(
             "too_few_raters",
-            "Too few raters may review {items}: {reviews} cannot be given. Conflicts, tracks and earlier reviews "
-            "leave {raters}. Add raters, or ask for fewer reviews.",
+            "Too few raters may review {items}: {reviews} cannot be given. For {first}, conflicts, tracks and "
+            "earlier reviews leave {raters}. Add raters, or ask for fewer reviews.",
             items=named("item", lacking.items),
+            first=Ids.of("item", first),
             reviews=count(lacking.shortfall, "review"),
             raters=Message("eligible", "only {ids}", ids=named("rater", eligible)) if eligible.any() else "nobody",
         )
