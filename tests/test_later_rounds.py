@@ -60,7 +60,15 @@ def test_the_value_of_reviews_is_their_simulated_gain():
     is_chosen = lead / variance + seen * precision * reviews > 0
     prospects = Prospects(*np.array([[lead], [variance], [precision]]))
     assert prospects.value(np.array([reviews]))[0] == pytest.approx((truth * is_chosen).mean(), rel=0.02)
-    assert 2 * prospects.expected_changes(np.array([reviews])) == pytest.approx(is_chosen.mean(), rel=0.02)
+
+
+def test_the_expected_changes_are_those_of_simulated_rankings():
+    rng, cut = np.random.default_rng(0), 20
+    lead = -np.sort(rng.normal(size=120))
+    prospects, reviews = Prospects(lead - lead[cut], np.full(120, 0.5), np.ones(120)), np.repeat([2, 0], 60)
+    later = rng.normal(lead, prospects.movement(reviews), (2000, 120))
+    changes = (np.argsort(-later)[:, :cut] >= cut).sum(axis=1).mean()
+    assert prospects.expected_changes(reviews, cut) == pytest.approx(changes, rel=0.05)
 
 
 def test_an_uncertain_item_comes_before_a_sure_one_at_the_same_distance():

@@ -26,6 +26,8 @@ class Budget:
 
     roster: Roster
     prospects: Prospects
+    group: Ints
+    """The number of the item's group. Each group has its own cut line."""
     is_rated: Mask
     is_ranked: Mask
     """Whether the item competes at all. One that the user's options leave out does not."""
@@ -36,7 +38,8 @@ class Budget:
     @property
     def is_unseen(self) -> Mask:
         """Whether the item competes, but has no review either done or to come."""
-        return self.is_ranked & ~self.is_rated & (self.pending == 0)
+        is_unseen: Mask = self.is_ranked & ~self.is_rated & (self.pending == 0)
+        return is_unseen
 
     def spend(self) -> tuple[pl.DataFrame, pl.DataFrame]:
         """Give all the new pairs of `rater` and `item`, and those of them that are anchors for new raters."""
@@ -69,7 +72,7 @@ class Budget:
         misplaced = self.prospects.misplaced[candidates]
         candidates = candidates[misplaced <= max(_SETTLED, np.quantile(misplaced, 1 / 3))]
         chosen: list[tuple[int, int]] = []
-        for rater in np.flatnonzero((eligibility.work == 0) & (loads > 1)):
+        for rater in np.flatnonzero((eligibility.work == 0) & (loads > 1)).tolist():
             settled = candidates[eligibility.allows(candidates, np.full(len(candidates), rater))]
             number = min((loads[rater] + 1) // 3, MOST_ANCHORS)
             chosen += [(rater, item) for item in _across_the_scale(self.prospects, settled, number)]

@@ -18,10 +18,8 @@ from commonscale.planning.mixing import rater_components
 HARDLY_ANY = 0.15  # places that are expected to change hands
 
 
-def notes_on(
-    budget: Budget, pairs: pl.DataFrame, anchors: pl.DataFrame, method: Method, cut: int, group: Ints
-) -> Iterator[Message]:
-    """Describe the new `pairs`, of which some are `anchors`. `group` numbers each item's group."""
+def notes_on(budget: Budget, pairs: pl.DataFrame, anchors: pl.DataFrame, method: Method, cut: int) -> Iterator[Message]:
+    """Describe the new `pairs`, of which some are `anchors`."""
     eligibility, given = Eligibility.of(budget.roster), reviews_by_item(budget.roster, pairs)
     if np.isfinite(budget.prospects.lead).any():
         yield from _shortfall(budget, eligibility, len(pairs))
@@ -49,7 +47,7 @@ def notes_on(
             number=count(len(anchors), "review"),
             raters=_named("rater", anchors["rater"]),
         )
-    yield from _links(budget, eligibility, pairs, group)
+    yield from _links(budget, eligibility, pairs)
     if not method.has_posterior:
         yield Message(
             "planned_by_default_method",
@@ -61,8 +59,11 @@ def notes_on(
 
 
 def _outlook(budget: Budget, given: Ints, cut: int) -> Message:
-    changes = budget.prospects.expected_changes(budget.pending + given)
-    fields = {"reviews": count(given.sum(), "review"), "items": count(np.count_nonzero(given), "item"), "cut": cut}
+    prospects, reviews = budget.prospects, budget.pending + given
+    is_open = np.isfinite(prospects.lead)
+    groups = [is_open & (budget.group == group) for group in np.unique(budget.group[is_open])]
+    changes = sum(prospects.among(members).expected_changes(reviews[members], cut) for members in groups)
+    fields = {"reviews": count(given.sum(), "review"), "items": count((given > 0).sum(), "item"), "cut": cut}
     if changes < HARDLY_ANY and not budget.is_unseen.any():
         return Message(
             "settled",
@@ -75,7 +76,7 @@ def _outlook(budget: Budget, given: Ints, cut: int) -> Message:
         "With {reviews} of {items}{pending}, about {changes:,.1f} of the {places} can be expected to change hands.",
         pending=" and those still to come" * bool(budget.pending.any()),
         changes=changes,
-        places=count(np.count_nonzero(np.isfinite(budget.prospects.lead) & (budget.prospects.lead > 0)), "place"),
+        places=count(cut * len(groups), "place"),
         **fields,
     )
 
@@ -123,7 +124,7 @@ def _unrated(budget: Budget, given: Ints) -> Iterator[Message]:
         )
 
 
-def _links(budget: Budget, eligibility: Eligibility, pairs: pl.DataFrame, group: Ints) -> Iterator[Message]:
+def _links(budget: Budget, eligibility: Eligibility, pairs: pl.DataFrame) -> Iterator[Message]:
     """Say whether the plan joins the sets of raters that share no item. Different groups of `by=` need no link."""
     roster = budget.roster
     item = positions_in(roster.items["item"], pairs["item"]).to_numpy()
@@ -132,7 +133,7 @@ def _links(budget: Budget, eligibility: Eligibility, pairs: pl.DataFrame, group:
 
     def spare_components(items: Ints, raters: Ints) -> int:
         component = rater_components(eligibility, items, raters)[earlier_rater]
-        found = np.unique(np.c_[group[earlier_item], component], axis=0)
+        found = np.unique(np.c_[budget.group[earlier_item], component], axis=0)
         return len(found) - len(np.unique(found[:, 0]))
 
     before, after = spare_components(item[:0], rater[:0]), spare_components(item, rater)

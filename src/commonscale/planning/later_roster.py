@@ -14,7 +14,7 @@ from commonscale.core.ratings import Ratings
 from commonscale.core.roster import TRACK_SEPARATOR, Roster
 from commonscale.core.rubric import Criterion, Rubric
 from commonscale.core.shard import Shard
-from commonscale.reading.clean.exclusions import excluded_keys
+from commonscale.reading.layout.named import excluded_keys
 from commonscale.reading.options import ReadingOptions, column_names
 from commonscale.reading.pipeline import Reading
 
@@ -60,7 +60,7 @@ def _rated_pairs(groups: list[Ratings], group_ids: pl.Series | None) -> pl.DataF
     return pairs
 
 
-def _pairs_in(shard: Shard, rater_ids: pl.Series, item_ids: pl.Series) -> pl.DataFrame:
+def _pairs_in(shard: Shard, rater_ids: pl.Series | None, item_ids: pl.Series) -> pl.DataFrame:
     rater = shard.rater_names(rater_ids).gather(np.repeat(np.arange(len(shard.n)), shard.n))
     return pl.DataFrame({"rater": rater, "item": item_ids.gather(shard.item)})
 

@@ -19,7 +19,7 @@ from commonscale.planning.later_roster import next_roster
 from commonscale.planning.later_value import Prospects
 from commonscale.planning.plan import Plan
 from commonscale.planning.rosters import updated
-from commonscale.reading.clean.exclusions import excluded_keys
+from commonscale.reading.layout.named import excluded_keys
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.pipeline import Reading
 from commonscale.writing.frames import Export, plain_exporter
@@ -61,9 +61,9 @@ def plan_later_round(
             whole[np.r_[items, unrated]] = part
 
     pending = reviews_by_item(roster, roster.assigned.filter(~pl.col("done")))
-    budget = Budget(roster, prospects, is_rated, is_ranked, pending, reviews, seed)
+    budget = Budget(roster, prospects, group, is_rated, is_ranked, pending, reviews, seed)
     pairs, anchors = budget.spend()
-    notes = [*notes, *notes_on(budget, pairs, anchors, fits[0].method, cut, group)]
+    notes = [*notes, *notes_on(budget, pairs, anchors, fits[0].method, cut)]
 
     export = reading.export
     if reading.roster is not None or changes["raters"] is not None:  # the source's types may not hold the new ids
@@ -88,11 +88,10 @@ def _groups(roster: Roster, rated: list[Ints], by: str | None) -> Ints:
 
 def _is_left_out(roster: Roster, options: ReadingOptions) -> Mask:
     """Say of each item, if it has no score, whether that is because the user wants it out of the ranking."""
-    is_out = keys_of(roster.items["item"]).is_in(excluded_keys(options, "item")).to_numpy()
-    if options.where is None:
-        return is_out
-    is_filtered: Mask = reviews_by_item(roster, roster.assigned.filter("done")) > 0
-    return is_out | is_filtered
+    is_out: Mask = keys_of(roster.items["item"]).is_in(excluded_keys(options, "item")).to_numpy(writable=True)
+    if options.where is not None:
+        is_out |= reviews_by_item(roster, roster.assigned.filter("done")) > 0
+    return is_out
 
 
 def _with_groups(export: Export, items: pl.Series, groups: pl.Series, pairs: pl.DataFrame) -> Any:

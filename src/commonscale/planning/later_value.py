@@ -8,12 +8,15 @@ Reviews of total precision `p` move a score of posterior variance `v` by a norma
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import erf, ndtr
 
-from commonscale.core.arrays import Floats, Ints
+from commonscale.core.arrays import Floats, Ints, Mask
 from commonscale.methods import DEFAULT_METHOD, Fitted, method_named
 
 _WITHIN_ONE_SD = erf(0.5**0.5)
+_FARTHEST = 40  # standard deviations, beyond which the normal density is 0 as a float
+_ROUNDING = 1e-6
 _MOST_CELLS = 1 << 20  # items times the further reviews of each that are valued
 
 
@@ -54,9 +57,21 @@ class Prospects(NamedTuple):
         worth: Floats = self.movement(reviews) * (np.exp(-z * z / 2) / np.sqrt(2 * np.pi) - z * ndtr(-z))
         return worth
 
-    def expected_changes(self, reviews: Ints) -> float:
-        """Give the number of places that are expected to change hands. Each takes two crossings of the line."""
-        return float(ndtr(-self._distance(self.movement(reviews))).sum() / 2)
+    def expected_changes(self, reviews: Ints, cut: int) -> float:
+        """Give how many of the first `cut` items are expected to lose their places. All must be of one group."""
+        movement = self.movement(reviews) + _ROUNDING * np.sqrt(self.variance.max())
+
+        def chances_above(line: float) -> Floats:
+            chances: Floats = ndtr((self.lead - line) / movement)
+            return chances
+
+        # The line moves with the scores, to where as many items are expected above it as there are places.
+        reach = abs(self.lead).max() + _FARTHEST * movement.max()
+        line = brentq(lambda line: chances_above(line).sum() - cut, -reach, reach, xtol=movement.min() / 100)
+        return float((1 - chances_above(line))[np.argsort(-self.lead)[:cut]].sum())
+
+    def among(self, items: Mask) -> Self:
+        return self._make(column[items] for column in self)
 
     @property
     def misplaced(self) -> Floats:
@@ -65,9 +80,9 @@ class Prospects(NamedTuple):
         return chance
 
     def _distance(self, spread: Floats) -> Floats:
-        """Measure the distance from the line in units of a spread. Beyond 40, the normal density is 0 as a float."""
+        """Measure the distance from the line in units of a spread."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            return np.fmin(abs(self.lead) / spread, 40)
+            return np.fmin(abs(self.lead) / spread, _FARTHEST)
 
 
 def by_value(prospects: Prospects, pending: Ints, limits: Ints, budget: int, rng: np.random.Generator) -> Ints:
