@@ -96,7 +96,7 @@ def test_the_plan_does_not_depend_on_the_order_of_rows_or_the_direction(result):
 def test_a_clear_outcome_is_said_to_be_settled(result):
     clear = panel(noise=0.2).with_columns(pl.col("rating") + 6 * (pl.col("item") >= "E20"))
     assert "settled" in kinds(commonscale.score(clear).plan(cut=10, reviews=12))
-    assert "settled" not in kinds(result.plan(cut=10, reviews=12))
+    assert "settled" not in kinds(result.plan(cut=10, reviews=1))
 
 
 def test_nothing_is_planned_where_every_item_makes_the_cut(result):

@@ -15,7 +15,9 @@ from commonscale.planning.eligibility import Eligibility, positions_in
 from commonscale.planning.later_budget import Budget, reviews_by_item
 from commonscale.planning.mixing import rater_components
 
-HARDLY_ANY = 0.15  # places that are expected to change hands
+# The outcome is settled if so many more reviews of every item are expected to change under so many places, or so
+# small a share of them.
+GENEROUS_ROUND, FEW_PLACES, SMALL_SHARE = 3, 0.2, 0.02
 
 
 def notes_on(budget: Budget, pairs: pl.DataFrame, anchors: pl.DataFrame, method: Method, cut: int) -> Iterator[Message]:
@@ -59,25 +61,31 @@ def notes_on(budget: Budget, pairs: pl.DataFrame, anchors: pl.DataFrame, method:
 
 
 def _outlook(budget: Budget, given: Ints, cut: int) -> Message:
-    prospects, reviews = budget.prospects, budget.pending + given
-    is_open = np.isfinite(prospects.lead)
+    prospects, is_open = budget.prospects, np.isfinite(budget.prospects.lead)
     groups = [is_open & (budget.group == group) for group in np.unique(budget.group[is_open])]
-    changes = sum(prospects.among(members).expected_changes(reviews[members], cut) for members in groups)
-    fields = {"reviews": count(given.sum(), "review"), "items": count((given > 0).sum(), "item"), "cut": cut}
-    if changes < HARDLY_ANY and not budget.is_unseen.any():
+    n_places = cut * len(groups)
+
+    def changes(reviews: Ints) -> float:
+        return sum(prospects.among(each).expected_changes((budget.pending + reviews)[each], cut) for each in groups)
+
+    # A small budget changes little even where much is open, so the test is a generous round.
+    is_settled = changes(np.maximum(given, GENEROUS_ROUND)) < max(FEW_PLACES, SMALL_SHARE * n_places)
+    if is_settled and not budget.is_unseen.any():
         return Message(
             "settled",
-            "More reviews would hardly change the outcome: with {reviews} of {items}, the top {cut:,} is "
-            "likely to stay as it is.",
-            **fields,
+            "More reviews would hardly change the outcome: even with {number} more of every item, "
+            "the top {cut:,} would probably stay much as it is.",
+            number=GENEROUS_ROUND,
+            cut=cut,
         )
     return Message(
         "expected_changes",
         "With {reviews} of {items}{pending}, about {changes:,.1f} of the {places} can be expected to change hands.",
+        reviews=count(given.sum(), "review"),
+        items=count((given > 0).sum(), "item"),
         pending=" and those still to come" * bool(budget.pending.any()),
-        changes=changes,
-        places=count(cut * len(groups), "place"),
-        **fields,
+        changes=changes(given),
+        places=count(n_places, "place"),
     )
 
 
