@@ -21,6 +21,7 @@ nav:
       - campaigns.md
       - trust.md
       - planning.md
+      - rounds.md
       - report.md
       - live.md
       - scale.md

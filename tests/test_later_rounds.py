@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from test_review_workbook import fill
 
 import commonscale
 from commonscale import DataError, OptionError
@@ -229,3 +230,26 @@ def test_excluded_raters_and_items_get_no_reviews():
     assert len(plan) == 40
     assert "Ann" not in plan["rater"]
     assert "E20" not in plan["item"]
+
+
+def test_a_half_filled_workbook_leads_to_the_next(tmp_path):
+    entries = pl.DataFrame({"id": range(12), "title": list("ABCDEFGHIJKL"), "track": ["art", "law"] * 6})
+    judges = pl.DataFrame({"name": JUDGES, "tracks": ["art", "art", "law", "law", None, None]})
+    first = commonscale.plan(items=entries, raters=judges, per_item=2, conflicts={"Ed": [4, 5, 6, 7]})
+    first.write(tmp_path / "1.xlsx", criteria=["Cost"], scale=(1, 20), lower_is_better=True)
+    marks = {(rater, str(item)): [1 + item + at] for at, rater in enumerate(JUDGES[:-1]) for item in range(12)}
+    fill(tmp_path / "1.xlsx", marks)
+    second = commonscale.score(tmp_path / "1.xlsx").plan(cut=5, reviews=8)
+    given = {(rater, int(item)) for rater, item in pairs(second.assignments)}
+    assert len(given - pairs(first.assignments)) == 8
+    assert all(item % 2 == (rater in ("Cy", "Di")) for rater, item in given if rater in JUDGES[:4])
+    assert not given & {("Ed", item) for item in range(4, 8)}
+    assert kinds(second)["unfinished_reviews"].ids == {"rater": ["Flo"]}
+
+    second.write(tmp_path / "2.xlsx")
+    fill(tmp_path / "2.xlsx", marks)
+    both = commonscale.score([tmp_path / "1.xlsx", tmp_path / "2.xlsx"])
+    assert both.items["title"][0] == "A"
+    third = both.plan(cut=5, reviews=4)
+    assert "round 3" in repr(third)
+    assert not {(rater, int(item)) for rater, item in pairs(third.assignments)} & (given | pairs(first.assignments))
