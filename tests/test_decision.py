@@ -59,7 +59,9 @@ def test_the_workbook_starts_with_the_ranking_and_records_the_rest(panel, tmp_pa
     assert by_item(sheets["Criteria"], "Design: score") == pytest.approx(scores(panel, rating="Design"), abs=1e-4)
     assert set(sheets["Judges"]["rater"]) == set(panel["judge"])
     assert [f"Note: {note}" for note in sheets["Notes"]["note"]] == done.stderr.splitlines()
-    assert {("rating", "Impact=2, Design"), ("cut", "3"), ("source", "panel.csv")} < set(sheets["Settings"].rows())
+    assert {("criteria and weights", "Impact=2, Design=1"), ("cut", "3"), ("source", "panel.csv")} < set(
+        sheets["Settings"].rows()
+    )
 
 
 def test_a_tie_at_the_cut_selects_no_one_by_the_order_of_rows(tmp_path):

@@ -453,7 +453,7 @@ class Result(Generic[FrameT]):
             raters = self._joined(lambda found: tables.raters_table(found.fitted))
         notes = [*self.notes, *decision.ranking_notes(ranking, cut, top)]
         options = self.settings | {"cut": cut, "top": top}
-        settings = decision.settings_table(self._reading.label, self._findings[0].fitted, options)
+        settings = decision.settings_table(self._reading, self._findings[0].fitted, options)
         write_sheets(decision.sheets(ranking, self._joined(self._criteria), raters, notes, settings, cut, top), path)
 
     def feedback(self, folder: str | PathLike[str], *, title: str | None = None) -> list[Message]:

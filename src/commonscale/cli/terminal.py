@@ -14,7 +14,8 @@ from commonscale.core.formatting import decimals_for, printable
 _ID_COLUMNS = {"item", "rater", "group"}
 _PERCENT_COLUMNS = {"chance", "quantile", "share", "discount", "accuracy", "rank_change"}
 _UNITLESS_COLUMNS = {"weight", "agreement", "value"}
-_RANKING_COLUMNS = {"group", "item", "rank", "score", "n", "mean", "low", "high", "primitive", "ranks", "chance"}
+_RANKING_COLUMNS = {"group", "item", "rank", "score", "n", "mean", "low", "high", "primitive", "rank_low", "chance"}
+_HEADERS = {"rank_low": "ranks"}
 _GAP = 2
 _CUT = "╌"
 # A line below the header, and another between sections. The rows of a box are described in Rich's `Box`.
@@ -24,14 +25,14 @@ _BOX = Box(f"    \n    \n ── \n    \n{_CUT * 4}\n    \n    \n    \n")
 def print_table(table: pl.DataFrame, cut: int | None) -> None:
     """Print a table. In a ranking, the rows that make the `cut` are bold and have a line below them."""
     console, cells = Console(), _as_text(table)
-    numbers = {column.name for column in table if column.dtype.is_numeric()} - _ID_COLUMNS | {"ranks"}
+    numbers = {column.name for column in table if column.dtype.is_numeric()} - _ID_COLUMNS
     if "rank" in cells and "item" in cells and _width(cells) > console.width:
         cells = _with_details_in_item(cells)
     view = Table(box=_BOX, pad_edge=False, collapse_padding=True, show_edge=False)
     for name in cells:
         no_wrap = (name in numbers and " " not in name) or name == "method"
-        justify = "right" if name in numbers else "left"
-        view.add_column(Text(printable(name)), justify=justify, no_wrap=no_wrap, overflow="fold")  # type: ignore[arg-type]
+        header = Text(printable(_HEADERS.get(name, name)))
+        view.add_column(header, justify="right" if name in numbers else "left", no_wrap=no_wrap, overflow="fold")
     is_in = (table["rank"] <= cut).to_list() if cut else [False] * len(table)
     for at, row in enumerate(zip(*cells.values(), strict=True)):
         is_last_in = is_in[at] and is_in[at + 1 : at + 2] == [False]
@@ -50,7 +51,7 @@ def _as_text(table: pl.DataFrame) -> dict[str, list[str]]:
     if "rank_low" in table.columns:
         low, high = pl.col("rank_low"), pl.col("rank_high")
         ranks = pl.when(low == high).then(low.cast(pl.String)).otherwise(pl.format("{}-{}", low, high))
-        table = table.with_columns(rank_low=ranks).drop("rank_high").rename({"rank_low": "ranks"})
+        table = table.with_columns(rank_low=ranks).drop("rank_high")
     others = _ID_COLUMNS | _PERCENT_COLUMNS | _UNITLESS_COLUMNS
     marks = [column.to_numpy() for column in table if column.dtype.is_float() and column.name not in others]
     digits = decimals_for(np.array(marks))
@@ -58,7 +59,7 @@ def _as_text(table: pl.DataFrame) -> dict[str, list[str]]:
 
 
 def _width(cells: dict[str, list[str]]) -> int:
-    return sum(max(map(cell_len, [name, *column])) + _GAP for name, column in cells.items()) - _GAP
+    return sum(max(map(cell_len, [_HEADERS.get(name, name), *column])) + _GAP for name, column in cells.items()) - _GAP
 
 
 def _with_details_in_item(cells: dict[str, list[str]]) -> dict[str, list[str]]:

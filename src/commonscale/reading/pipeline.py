@@ -19,7 +19,7 @@ from commonscale.reading.layout.roles import Layout
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.pack.groups import pack_groups
 from commonscale.reading.parse.stage import parse
-from commonscale.reading.reviews import ReviewCollector, Reviews, is_small, without_comments
+from commonscale.reading.reviews import ReviewCollector, Reviews, without_comments
 from commonscale.reading.sources.dispatch import label_of, open_table
 from commonscale.reading.sources.filtering import RowFilter
 from commonscale.reading.sources.several import files_notes, files_of, open_files, require_named_items
@@ -83,8 +83,7 @@ def read(
         review = Review(table, layout, without_kept(options))
         details = Details(review.table, layout, options)
         watch(table, layout, details.positions)
-        is_panel = table.roster is not None or is_small(source)
-        collector = ReviewCollector(details.table, layout, without_kept(options), is_small=is_panel)
+        collector = ReviewCollector(details.table, layout, without_kept(options), source)
         coded = parse(collector.table, layout, options, is_whole=is_whole)
     notes = [*table.notes, *layout.notes, *rows.notes(), *(review.notes() if is_whole else ())]
     notes += files_notes(files, has_raters="rater" in coded.ids)

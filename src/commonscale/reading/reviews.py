@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from commonscale.core.ids import keys_of, position_of
+from commonscale.reading.details import kept_positions
 from commonscale.reading.layout.comments import comment_columns, criterion_names, holds_remarks
 from commonscale.reading.layout.named import NamedColumns
 from commonscale.reading.layout.roles import Layout
@@ -42,7 +43,7 @@ class Reviews:
     unrated: dict[IdRole, list[pl.Series]] = field(default_factory=dict)
     """The ids that were excluded or have no rating. A comment may name them all the same."""
     unread: list[str] = field(default_factory=list)
-    """The headers of the comments that were passed over, as the source may be large."""
+    """The headers of the comments that were passed over, as the source may be large or a cell holds an error."""
     private: list[str] = field(default_factory=list)
     """The headers of the remarks that are not plainly for one entrant."""
     last_counts: bool = False
@@ -82,9 +83,12 @@ class Reviews:
 
 
 class ReviewCollector:
-    """Gives a `table` that notes down the comments as it is read. Without any, it is the source's own."""
+    """Gives a `table` that notes down the comments as it is read. Without any, it is the source's own.
 
-    def __init__(self, source: Table, layout: Layout, options: ReadingOptions, *, is_small: bool) -> None:
+    `origin` is what the table was opened from, which may tell its size.
+    """
+
+    def __init__(self, source: Table, layout: Layout, options: ReadingOptions, origin: Any) -> None:
         self._source, self.table = source, source
         self._chunks: dict[int, pl.DataFrame] = {}
         headers, named = source.headers, NamedColumns.of(source, options)
@@ -97,11 +101,13 @@ class ReviewCollector:
         if not topics:
             return
         is_short = 2 * len(source.peek(layout.rating_columns[0])) < SAMPLE_ROWS
-        if not (is_small or is_short or source.roster or options.comments):
+        is_quick = is_short or source.roster or _is_small(origin)
+        if not options.comments and (not is_quick or any(at in source.faulty for at in topics)):
             self._reviews = replace(self._reviews, unread=[headers[at] for at in topics])
             return
-        others = sorted(set(range(len(headers))) - {*layout.columns, *topics})
-        names = {at: role for at in others if (role := _names_whom(headers[at], layout))}
+        others = sorted(set(range(len(headers))) - {*layout.columns, *topics, *source.faulty})
+        kept = kept_positions(source, options)
+        names = {at: role for at in others if (role := _names_whom(headers[at], layout, is_kept=at in kept))}
         self._reviews = replace(self._reviews, topics=topics, name_columns=names)
         self.table = replace(source, read=self._read)
 
@@ -142,7 +148,7 @@ def without_comments(options: ReadingOptions) -> ReadingOptions:
     )
 
 
-def is_small(source: Any) -> bool:
+def _is_small(source: Any) -> bool:
     """Say whether a source is known, before it is read, to be no larger than a panel's."""
     if isinstance(source, Mapping):
         return all(len(column) <= _MOST_ROWS for column in source.values())
@@ -154,13 +160,13 @@ def is_small(source: Any) -> bool:
     return all(map(os.path.isfile, parts)) and sum(map(os.path.getsize, parts)) <= _MOST_BYTES
 
 
-def _names_whom(header: str, layout: Layout) -> IdRole | None:
+def _names_whom(header: str, layout: Layout, *, is_kept: bool) -> IdRole | None:
     """Say whether a column beside the ids holds other names of the raters, or of the items."""
     if holds_remarks(header) or (layout.across and layout.along not in layout.ids):
         return None
     roles, word = roles_mentioned(header), stem(header)
     is_name = is_email(header) or word in ("name", "first", "last", "full", "sur")
-    if layout.across != "rater" and (roles == {"rater"} or (is_name and not roles)):
+    if layout.across != "rater" and (roles == {"rater"} or (is_name and not roles and not is_kept)):
         return "rater"
     return "item" if layout.across != "item" and is_title(header) else None
 

@@ -13,6 +13,7 @@ from commonscale.analysis.findings import Findings
 from commonscale.analysis.ties import tie_notes
 from commonscale.core.messages import Message, for_command
 from commonscale.methods import Fitted
+from commonscale.reading.pipeline import Reading
 from commonscale.writing.details import beside
 from commonscale.writing.files import FIRST_SHEET, Sheet
 
@@ -62,11 +63,13 @@ def sheets(
     return [*found, Sheet("Notes", notes_table, wraps=True), Sheet("Settings", settings, wraps=True)]
 
 
-def settings_table(source: str | list[str], fitted: Fitted, settings: dict[str, Any]) -> pl.DataFrame:
+def settings_table(reading: Reading, fitted: Fitted, settings: dict[str, Any]) -> pl.DataFrame:
     """Give a row for each option that repeats the run, and for what a later reader needs to know about it."""
+    weights = dict(zip(reading.reviews.criteria, reading.reviews.weights, strict=False))
     rows = {
-        "source": source,
+        "source": reading.label,
         **{name: value for name, value in settings.items() if value is not None},
+        **({"criteria and weights": weights} if len(weights) > 1 else {}),
         "best score": "the highest" if fitted.ratings.sign > 0 else "the lowest",
         "what a score is": fitted.method.describe(fitted.ratings),
         "commonscale version": version("commonscale"),
@@ -101,5 +104,7 @@ def _as_text(name: str, value: Any) -> str:
     if name.endswith("_ids"):
         return Path(value).name if isinstance(value, str | PathLike) else "a list"
     if isinstance(value, Mapping):
-        value = [f"{key}={number}" for key, number in value.items()]
-    return ", ".join(map(str, value)) if isinstance(value, list | tuple | set) else str(value)
+        value = [f"{key}={_as_text(name, number)}" for key, number in value.items()]
+    if isinstance(value, list | tuple | set):
+        return ", ".join(_as_text(name, each) for each in value)
+    return f"{value:.15g}" if isinstance(value, float) else str(value)

@@ -4,13 +4,14 @@ import re
 from typing import NamedTuple
 
 from commonscale.core.errors import OptionError
-from commonscale.core.ids import key_of
+from commonscale.core.ids import key_of, keys_of
 from commonscale.core.messages import Quoted
 from commonscale.reading.layout.column_ids import column_ids
 from commonscale.reading.layout.named import NamedColumns, all_named
 from commonscale.reading.layout.roles import Layout
 from commonscale.reading.options import ReadingOptions, column_names
 from commonscale.reading.sources.table import Table
+from commonscale.reading.vocabulary.cells import is_number
 from commonscale.reading.vocabulary.headers import is_remark, role_of, words_of
 
 _COMMENT = re.compile(
@@ -56,13 +57,23 @@ def comment_columns(
             "{--comments} names {column}, whose header does not say which item it is about.",
             column=Quoted(table.headers[lost[0]]),
         )
-    return columns if named else [column for column in columns if _is_for_entrants(column.topic, criteria)]
+    if named:
+        return columns
+    return [
+        each for each in columns if _is_for_entrants(each.topic, criteria) and not _is_numeric(table, each.position)
+    ]
 
 
 def holds_remarks(header: str) -> bool:
     """Say whether a header suggests a rater's own words, whoever they are meant for."""
     words = words_of(header)
     return is_remark(header) or any(_is_comment(word) or word in ("note", "notes", "review", "why") for word in words)
+
+
+def _is_numeric(table: Table, at: int) -> bool:
+    """Say whether a column has only numbers, as one that counts the comments does."""
+    cells = [cell for cell in keys_of(table.peek(at)) if cell]
+    return bool(cells) and all(map(is_number, cells))
 
 
 def _is_comment(word: str) -> bool:

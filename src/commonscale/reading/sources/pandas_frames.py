@@ -55,6 +55,9 @@ def _from_pandas(column: Any) -> pl.Series:
         return categories.extend_constant(None, 1).gather(column.cat.codes.to_numpy().astype("int64"))
     if column.dtype != "object":
         return pl.from_pandas(column.rename(""))  # type: ignore[return-value]
-    codes, objects = column.factorize()
+    try:
+        codes, objects = column.factorize()
+    except TypeError:  # a list or a dict cannot be hashed
+        codes, objects = column.map(str, na_action="ignore").factorize()
     texts = pl.Series([spelling_of(value) for value in objects.tolist()], dtype=pl.String)
     return texts.extend_constant(None, 1).gather(codes)  # a missing value has the code -1

@@ -64,6 +64,7 @@ def sheet_table(sheet: Sheet, name: str, options: ReadingOptions) -> Table:
         has_header=heading.has_header,
         labels=heading.labels,
         codes=heading.codes,
+        faulty={fault.column for fault in faults},
         notes=notes,
     )
 

@@ -128,6 +128,7 @@ def stacked(tables: Sequence[Table], names: Sequence[str], label_header: str | N
         decimal=first.decimal if all(table.decimal == first.decimal for table in tables) else None,
         labels=[(table.labels or table.headers)[at] for table, at in origins] if has_labels else None,
         codes=[table.codes[at] for table, at in origins] + added if has_codes else (),
+        faulty={at for at, held in enumerate(holders) if any(own in table.faulty for table, own in held)},
         final_ids=final_ids,
         notes=tuple(dict.fromkeys(notes)),
         parts=tables,

@@ -64,6 +64,8 @@ class Table:
     notes: tuple[Message, ...] = ()
     codes: Sequence[str] = ()
     """The columns' second names, such as a survey's `Q1_1`, by which an option may also name them."""
+    faulty: Collection[int] = ()
+    """The columns that cannot be read, as a cell of theirs holds an error."""
     roster: Roster | None = None
     """What review workbooks remember of their plan."""
 

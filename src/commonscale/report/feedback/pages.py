@@ -20,7 +20,7 @@ from commonscale.reading.wording import quoted_list
 from commonscale.report.feedback.entrants import Assessment, assessments
 from commonscale.report.feedback.folder import Changes, replace_pages
 from commonscale.report.feedback.judges import records
-from commonscale.report.feedback.redaction import Redactor
+from commonscale.report.feedback.redaction import JUDGE, Redactor
 
 MOST_RATINGS = 500_000
 
@@ -33,6 +33,7 @@ def write_feedback(
     titles, ratings = _titles(reading), reading.groups[0]
     entries = [*_names(reading, "item"), *(name for own in titles.values() for name in own)]
     redact = Redactor(_names(reading, "rater"), entries)
+    titles = {key: [text for text in own if redact(text, own) != JUDGE] for key, own in titles.items()}  # no judge
     entrants, judges = defaultdict(list), defaultdict(list)
     # Without a column of raters, the groups may be the judges.
     names = [""] * len(groups) if reading.group_ids is None or ratings.rater_ids is None else reading.group_ids
@@ -42,7 +43,7 @@ def write_feedback(
         for key, record in records(found):
             judges[key].append((name, record))
     templates = _templates()
-    templates.globals |= {"event": title, "lower_is_better": ratings.sign < 0, "scale": ratings.scale}
+    templates.globals |= {"event": title, "lower_is_better": ratings.sign < 0, **_scales(reading)}
     entrant, judge = templates.get_template("entrant.html"), templates.get_template("judge.html")
     pages = {
         "entrant": {
@@ -75,10 +76,19 @@ def _require_panel(reading: Reading) -> None:
     if unread := reading.reviews.unread:
         raise DataError(
             "comments_not_read",
-            "The comments in {columns} were not read, as the source may be large. Name them, as in {option}.",
+            "The comments in {columns} were not read, as the source may be large or a cell holds an error. "
+            "Name them, as in {option}.",
             columns=quoted_list(unread),
             option=Option("comments", printable(unread[0])),
         )
+
+
+def _scales(reading: Reading) -> dict[str, object]:
+    """Give the `scale` of all marks where it is known, or else the `scales` of the criteria."""
+    rubric = reading.roster.rubric if reading.roster else None
+    scales = {each.name: (each.low, each.high) for each in rubric.criteria} if rubric else {}
+    differ = len(set(scales.values())) > 1
+    return {"scale": None if differ else reading.groups[0].scale, "scales": scales if differ else {}}
 
 
 def _titles(reading: Reading) -> dict[str, list[str]]:
@@ -90,7 +100,8 @@ def _titles(reading: Reading) -> dict[str, list[str]]:
         for header in filter(is_title, details.columns)
     ]
     if columns := [at for at, role in reading.reviews.name_columns.items() if role == "item"]:
-        tables.append(reading.reviews.cells(columns).select("item", "text"))
+        is_constant = pl.col("text").n_unique().over("item", "column") == 1  # or it is the title of each review
+        tables.append(reading.reviews.cells(columns).filter(is_constant).select("item", "text"))
     for table in tables:
         for item, text in table.unique(maintain_order=True).iter_rows():
             if text not in ("", item, *titles.get(item, [])):
@@ -112,7 +123,8 @@ def _names(reading: Reading, role: IdRole) -> set[str]:
 
 
 def _comment_notes(reviews: Reviews, assessed: list[Assessment]) -> Iterator[Message]:
-    comments = [each for own in assessed for holder in (own, *own.reviews) for each in holder.comments]
+    comments = [comment for own in assessed for review in own.reviews for comment in review.comments]
+    comments += [comment for own in assessed for comment in own.comments]
     if comments:
         yield Message(
             "comments_shown",

@@ -108,6 +108,7 @@ def _judge_forms(name: str) -> Iterator[Words]:
     parts = _name_parts(name)
     yield from (words for part in parts if len(part) > 1 and (words := _words(part)))
     if len(parts) > 1:
+        yield _words(" ".join(parts))
         yield ("".join(_words("".join(parts))),)  # as in a handle
 
 
