@@ -10,6 +10,7 @@ watch: [README.md, src]
 nav:
   - Start: index.md
   - Use:
+      - panel.md
       - inputs.md
       - sources.md
       - layouts.md
@@ -23,6 +24,7 @@ nav:
       - planning.md
       - rounds.md
       - report.md
+      - feedback.md
       - live.md
       - scale.md
   - Evidence:

@@ -2,9 +2,12 @@
 
 import html
 import re
+import shutil
 
+import pandas as pd
 import polars as pl
 import pytest
+import xlsxwriter
 from helpers import EXAMPLE, METHODS, run, scores
 
 import commonscale
@@ -60,6 +63,36 @@ def test_comments_find_their_marks_in_any_layout(text, file, tmp_path):
     assert "Review 1 mark 7 one Review 2 mark 5 two The reason" in found["P1"]
     assert "Review 1 mark 4 three Review 2 mark 3 The reason" in found["P2"]
     assert not re.search("SECRET|Ann|Bo", found["P1"] + found["P2"])
+
+
+def test_other_names_of_judges_and_entries_are_withheld_too(file, tmp_path):
+    text = "judge,Name,team,score,Title,Comment\nJ1,Ann Lee,P1,7,Superb,Ask Lee\nJ2,Bo,P1,5,Dull,\nJ1,Ann Lee,P2,5,,\n"
+    assert not re.search("Lee|Superb|Dull", pages(file(text), tmp_path)["P1"])
+    assert "Ann" not in pages(file(text.replace("J1", "ann.lee@example.org")), tmp_path, keep="Name")["P2"]
+
+
+def test_review_workbooks_need_no_options_and_are_never_overwritten(tmp_path):
+    rounds = [shutil.copy(EXAMPLE.with_name(f"invented_round{number}.xlsx"), tmp_path) for number in (1, 2)]
+    result, found = commonscale.score(rounds), pages(rounds, tmp_path)
+    for item, title, n in result.items.select("item", "title", "n").rows():
+        assert f"{item} {title} Your score" in found[item]
+        assert len(re.findall(r"Review \d mark [\d.]+ Impact \d+ Feasibility \d+ [A-Z][^.]+\. ", found[item])) == n
+    assert not re.search("|".join(result.raters["rater"]), " ".join(found.values()))
+    with pytest.raises(commonscale.OptionError, match="review workbook"):
+        result.write(rounds[0])
+
+
+def test_a_faulty_comment_stops_the_feedback_and_not_the_scoring(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "marks.xlsx") as book:
+        sheet = book.add_worksheet()
+        for at, row in enumerate([("judge", "team", "score", "Comment"), ("Ann", "A", 3), ("Ann", "B", 4, "Fine")]):
+            sheet.write_row(at, 0, row)
+        sheet.write_formula("D2", "=-good", None, "#NAME?")
+    result = commonscale.score(tmp_path / "marks.xlsx")
+    with pytest.raises(commonscale.DataError, match="a cell holds an error"):
+        result.feedback(tmp_path)
+    nested = pd.DataFrame({"item": ["A", "B"], "rating": [1, 2], "comments": [["Fine"], None]})
+    assert scores(nested, method="mean") == {"A": 1, "B": 2}
 
 
 def test_a_replaced_review_takes_its_comment_along(file, tmp_path):
