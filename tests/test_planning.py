@@ -156,6 +156,8 @@ def test_an_impossible_request_names_only_its_cause():
         ({"id": ["E0", "E1"], "First name": ["Ann", "Bo"], "Surname": ["Lee", "Lee"]}, ["Ann Lee", "Bo Chen"]),
         ({"id": ["E0", "E1"], "author id": [71, 9]}, [71, 72]),
         (["Red", "Blue"], {"judge": ["Ann", "Bo"], "team": ["Red", None]}),
+        ({"id": ["E0", "E1"], "authors": ["A. Lee", "B. Lee"]}, ["Ann Lee", "Cy Lee"]),
+        ({"id": ["E0", "E1"], "authors": ["Ann Lee", "Annie Oak"]}, ["Ann", "Bo"]),
         ([501, 777], [501, 502]),
     ],
 )
@@ -234,6 +236,18 @@ def test_an_encoding_is_only_for_the_files_that_need_it(file):
 def test_bad_input_is_named(options, complaint):
     with pytest.raises((DataError, OptionError), match=complaint):
         commonscale.plan(**{"items": ["A", "B"], "raters": ["Ann", "Bo"], "per_item": 1} | options)
+
+
+def test_what_had_no_effect_is_pointed_out():
+    items = {"id": ["A", "B"], "conflicts": ["Anne", "none"]}
+    plan = commonscale.plan(items, {"name": ["Ann", "Bo"], "Anzahl": [1, 1]}, per_item=1)
+    assert [note.ids for note in plan.notes[:2]] == [{"column": ["Anzahl"]}, {"rater": ["Anne"]}]
+
+
+def test_a_blank_rating_is_not_a_finished_review():
+    first = commonscale.plan(["A", "B"], ["Ann"], per_item=1)
+    ratings = first.assignments.with_columns(rating=pl.Series([7, None]))
+    assert pairs(commonscale.reassign(first, "Ann", done=ratings, raters=["Bo"])) == {("Bo", "B")}
 
 
 def test_ids_keep_their_type_and_library():

@@ -26,8 +26,11 @@ def authors(given: pl.DataFrame, items: pl.Series, raters: Directory) -> set[Pai
         if not holds_people and (is_about(column.name, "track") or "rater" in roles_mentioned(column.name)):
             continue
         for item, cell in zip(keys_of(items), keys_of(column), strict=True):
-            names = {name for name in names_in(cell) if holds_people or not _is_number(name)}
-            pairs |= {(rater, item) for name in names for rater in raters.namesakes(name) or [name] * holds_people}
+            for name in names_in(cell):
+                if holds_people:
+                    pairs |= {(rater, item) for rater in (name, *raters.resembling(name))}
+                elif not _is_number(name):
+                    pairs |= {(rater, item) for rater in raters.namesakes(name)}
     return pairs
 
 

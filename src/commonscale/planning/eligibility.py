@@ -64,7 +64,7 @@ class Eligibility:
 
     def matrix(self) -> Mask:
         """Say for every item and every rater whether they may be paired, whatever the rater's room."""
-        allowed = self.tracks_match[self.item_tracks][:, self.rater_tracks]
+        allowed: Mask = self.tracks_match[self.item_tracks][:, self.rater_tracks]
         allowed[self.barred.nonzero()] = False
         return allowed
 

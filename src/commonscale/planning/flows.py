@@ -91,7 +91,7 @@ class Network:
         bids = self._bids[:, columns]
 
         def cost(block: Ints) -> Floats:
-            return self._rng.random((len(block), len(columns))) - bids[block].toarray()
+            return np.subtract(self._rng.random((len(block), len(columns))), bids[block].toarray())
 
         more = self._eligibility.cheapest(np.flatnonzero(items), columns, self._most, cost, self.candidates)
         self.candidates += more
@@ -149,4 +149,4 @@ def _water_filling(start: Ints, room: Ints, total: int) -> Ints:
 
     level = bisect_right(range(start.max() + total + 1), total, key=lambda level: shares(level).sum())
     sure, tied = shares(level - 1), shares(level) - shares(level - 1)
-    return sure + tied * (tied.cumsum() <= total - sure.sum())
+    return np.where(tied.cumsum() <= total - sure.sum(), sure + tied, sure)

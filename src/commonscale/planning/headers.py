@@ -11,6 +11,7 @@ _WORDS = {
     "conflict": r"conflicts?|cois?|recus(e|ed|als?)|exclu(de|ded|sions?)",
     "capacity": r"capacity|max(imum)?|limit|quota|load|workload",
     "bid": r"bids?|preference|affinity|expertise|interest|similarity|score",
+    "rating": r"ratings?|marks?|scores?",
     "track": r"tracks?|category|categories|division",
     "email": r"e ?mail( address)?(es|s)?",
     "author": r"(co ?)?authors?|owners?|submitters?|submitted by|members?|applicants?|presenters?|speakers?|pis?"

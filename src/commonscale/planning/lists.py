@@ -134,7 +134,7 @@ def _rows_of(table: Table) -> pl.DataFrame:
     """Read all of a table. Text loses its padding, a blank is null, and no two columns have one name."""
     chunks = [task().columns for task in table.read(range(len(table.headers)), ())]
     columns = [pl.concat(parts) for parts in zip(*chunks, strict=True)] or [
-        pl.Series([], dtype=str) for _ in table.headers
+        pl.Series([], dtype=pl.String) for _ in table.headers
     ]
     rows = pl.DataFrame(dict(zip(_distinct(table.headers), map(_tidied, columns), strict=True)))
     return rows.filter(pl.any_horizontal(pl.all().is_not_null())) if rows.width else rows

@@ -14,6 +14,7 @@ from commonscale.core.roster import TRACK_SEPARATOR
 from commonscale.planning.headers import Role, columns_about, id_columns, is_about, is_known, is_name, name_part
 from commonscale.planning.lists import load
 from commonscale.planning.names import Directory
+from commonscale.reading.vocabulary.headers import role_of
 
 _EVERY_TRACK = r"(?i)^(all|any|\*|all tracks)$"
 _MOST_COLUMNS_NAMED = 12
@@ -63,6 +64,11 @@ def read_raters(source: Any) -> Members:
     ids, others = given[names[0]].alias("rater"), [name for name in given.columns if name not in names]
     columns = [ids, *_tracks(given, columns_about(others, "track"))]
     columns += [capacities(given[name], ids) for name in columns_about(others, "capacity")[:1]]
+    used = [name for topic in ("track", "conflict") for name in columns_about(others, topic)]
+    used += columns_about(others, "capacity")[:1]
+    if unused := [name for name in others if not (name in used or name_part(name) or role_of(name) == "item")]:
+        template = "In {--raters}, {columns} had no effect. Those that do are 'track', 'capacity' and 'conflicts'."
+        notes.append(Message("unused_columns", template, columns=Ids.of("column", unused)))
     return Members(pl.DataFrame(columns), given, Directory(*(given[name] for name in names)), notes)
 
 

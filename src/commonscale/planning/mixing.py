@@ -65,13 +65,17 @@ def linked(eligibility: Eligibility, items: Ints, raters: Ints, rng: np.random.G
             own = components[items[one]]
             if not is_spare[one] or failures[own] >= _TRIES_PER_COMPONENT:
                 continue
-            others = np.flatnonzero(components[items] != own)
+            in_track = eligibility.tracks_match[eligibility.item_tracks[items[one]], eligibility.rater_tracks]
+            is_partner = in_track & (components[n_items:] != own)
+            if not is_partner.any():
+                continue
+            others = np.flatnonzero(is_partner[raters])
             losses = _exchange_losses(eligibility, items, raters, np.full(len(others), one), others)
             if np.isfinite(losses).any():
                 other = others[losses.argmin()]
                 raters[[one, other]], is_spare[other] = raters[[other, one]], False
             elif sweep == _LINKING_SWEEPS - 1 and len(
-                takers := _takers(eligibility, items[one], raters, components[n_items:] != own)
+                takers := _takers(eligibility, int(items[one]), raters, is_partner)
             ):
                 raters[one] = takers[0]
             else:
@@ -87,11 +91,11 @@ def rater_components(eligibility: Eligibility, items: Ints, raters: Ints) -> Int
     return np.asarray(components[len(eligibility.item_tracks) :])
 
 
-def _takers(eligibility: Eligibility, item: int, raters: Ints, is_elsewhere: Mask) -> Ints:
+def _takers(eligibility: Eligibility, item: int, raters: Ints, is_partner: Mask) -> Ints:
     """List the raters of other components who could review an item as well, the least busy first."""
     loads = np.bincount(raters, minlength=len(eligibility.room))
     work = loads + eligibility.work
-    takers = np.flatnonzero(is_elsewhere & (work > 0) & (loads < eligibility.room))
+    takers = np.flatnonzero(is_partner & (work > 0) & (loads < eligibility.room))
     takers = takers[eligibility.allows(np.full(len(takers), item), takers)]
     return takers[np.argsort(work[takers], kind="stable")]
 

@@ -22,10 +22,13 @@ class Directory:
     def __init__(self, ids: pl.Series, *other_names: pl.Series) -> None:
         self._keys = set(keys := keys_of(ids))
         self._by_name: defaultdict[str, set[str]] = defaultdict(set)
+        self._by_initial: defaultdict[str, set[str]] = defaultdict(set)
         for names in (ids, *other_names):
             for key, name in zip(keys, keys_of(names), strict=True):
                 if folded := _folded(name):
                     self._by_name[folded].add(key)
+                if len(words := _words(name)) > 1:
+                    self._by_initial[_with_initial(words)].add(key)
 
     def including(self, keys: Iterable[str]) -> "Directory":
         """Give a directory that also knows some further ids, by their keys alone."""
@@ -40,6 +43,13 @@ class Directory:
 
     def namesakes(self, name: str) -> set[str]:
         return self._by_name.get(_folded(name), set())
+
+    def resembling(self, name: str) -> set[str]:
+        """Give all who may be this person, where either name is cut short: `A. Lee`, `Ann` or `Lee` for `Ann Lee`."""
+        if len(words := _words(name)) < 2:
+            return self.namesakes(name)
+        forms = (name, _with_initial(words), *(word for word in (words[0], words[-1]) if len(word) > 1))
+        return set().union(*map(self.namesakes, forms), self._by_initial.get(_folded(name), ()))
 
     def find_all(self, cell: Any) -> tuple[set[str], list[str]]:
         """Give the keys of those whom a cell lists, and the names in it that are nobody's."""
@@ -69,9 +79,18 @@ def names_in(cell: Any) -> set[str]:
 
 def _folded(name: str) -> str:
     """Reduce a name to what stays however it is typed, so that `Dr. Zoë K. Lee` and `lee, zoe` are the same."""
-    text = "".join(letter for letter in normalize("NFKD", name.casefold()) if not combining(letter))
-    if _EMAIL.fullmatch(text) or re.search(r"\d", text):
-        return text
-    words = [word for word in re.findall(r"\w+", text) if word not in _HONORIFICS]
+    words = _words(name)
     whole_words = [word for word in words if len(word) > 1]
     return " ".join(sorted(whole_words if len(whole_words) > 1 else words))
+
+
+def _words(name: str) -> list[str]:
+    """Split a name into words, without case, accents or honorifics. An address or a code stays whole."""
+    text = "".join(letter for letter in normalize("NFKD", name.casefold()) if not combining(letter))
+    if _EMAIL.fullmatch(text) or re.search(r"\d", text):
+        return [text]
+    return [word for word in re.findall(r"\w+", text) if word not in _HONORIFICS]
+
+
+def _with_initial(words: list[str]) -> str:
+    return _folded(f"{words[0][0]} {words[-1]}")

@@ -17,7 +17,7 @@ from commonscale.planning.eligibility import positions_in, tracks_in
 from commonscale.planning.headers import columns_about
 from commonscale.planning.members import Members, read_items, read_raters
 from commonscale.planning.names import Directory
-from commonscale.planning.pairs import CONFLICT, Pair, PairReader
+from commonscale.planning.pairs import CONFLICT, Pair, PairReader, cells_of, is_yes
 
 
 def new_roster(
@@ -74,30 +74,40 @@ def _with_terms(
     known = raters.directory.including(former)
     reader = PairReader(known, items.directory)
     # An author whom the roster remembers may now be a rater, under a slightly different name.
-    barred = {(rater, item) for name, item in pairs_in(roster.conflicts) for rater in known.find(name) or [name]}
+    barred = {
+        (rater, item)
+        for name, item in pairs_in(roster.conflicts)
+        for rater in (name, *(known.find(name) or known.resembling(name)))
+    }
     barred |= set() if conflicts is None else reader.conflicts(conflicts)
     for name in columns_about(raters.given.columns, "conflict"):
-        barred |= reader.pairs(zip(rater_ids, raters.given[name], strict=True), "raters")
-    barred |= authors(items.given.select(columns_about(items.given.columns, "conflict")), item_ids, raters.directory)
+        barred |= reader.pairs(cells_of(rater_ids, raters.given[name]), "raters")
+    declared = items.given.select(columns_about(items.given.columns, "conflict"))
+    barred |= authors(declared, item_ids, raters.directory)
 
     own: set[Pair] = set()
     by_number: set[Pair] = set()
     if not self_review:
         own, by_number = namesakes(item_ids, rater_ids, raters.directory)
         own |= authors(items.given, item_ids, raters.directory) | memberships(raters.given, rater_ids, items.directory)
-    offers = dict(zip(pairs_in(roster.bids), roster.bids["bid"], strict=True))
-    offers = dict.fromkeys(by_number, -1.0) | offers | ({} if bids is None else reader.bids(bids))
     listed = set(keys_of(rater_ids))
-    notes = list(_own_notes({pair for pair in own - barred if pair[0] in listed}))
-    barred |= own | {pair for pair, bid in offers.items() if bid == CONFLICT}
-    offered = sorted((*pair, bid) for pair, bid in offers.items() if pair not in barred)
+    notes = [*_own_notes({pair for pair in own - barred if pair[0] in listed}), *_stranger_notes(declared, known)]
+
+    earlier = roster.bids.with_columns(keys_of(roster.bids["rater"]), keys_of(roster.bids["item"]))
+    offers = [_table_of(by_number).with_columns(bid=-1.0), earlier, *([] if bids is None else [reader.bids(bids)])]
+    latest = pl.concat(offers, how="diagonal_relaxed").unique(["rater", "item"], keep="last")
+    barred |= own | set(pairs_in(latest.filter(bid=CONFLICT)))
     roster = replace(
         roster,
         raters=roster.raters if capacity is None else _with_capacity(roster.raters, capacity, known),
-        conflicts=pl.DataFrame(sorted(barred), {"rater": pl.String, "item": pl.String}, orient="row"),
-        bids=pl.DataFrame(offered, {"rater": pl.String, "item": pl.String, "bid": pl.Float64}, orient="row"),
+        conflicts=_table_of(barred),
+        bids=latest.filter(pl.col("bid").is_finite()).sort("rater", "item"),
     )
     return roster, notes
+
+
+def _table_of(pairs: set[Pair]) -> pl.DataFrame:
+    return pl.DataFrame(sorted(pairs), {"rater": pl.String, "item": pl.String}, orient="row")
 
 
 def _with_capacity(raters: pl.DataFrame, capacity: Any, directory: Directory) -> pl.DataFrame:
@@ -129,6 +139,14 @@ def _own_notes(own: set[Pair]) -> Iterator[Message]:
             raters=Ids.of("rater", sorted({rater for rater, _ in own})),
             items=Ids.of("item", sorted({item for _, item in own})),
         )
+
+
+def _stranger_notes(declared: pl.DataFrame, raters: Directory) -> Iterator[Message]:
+    """Point out who is declared as an item's conflict and is no rater. Entrants may name anybody, or misspell."""
+    cells = {cell for column in declared for cell in keys_of(column) if is_yes(cell)}
+    if strangers := sorted(cell for cell in cells if raters.find_all(cell)[1]):
+        template = "The conflicts in {--items} name somebody who is not among the raters: {names}. Check the spelling."
+        yield Message("unknown_conflicts", template, names=Ids.of("rater", strangers))
 
 
 def _track_notes(roster: Roster) -> Iterator[Message]:
