@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from helpers import EXAMPLE, METHODS, by_item, frame, run, run_on_terminal, scores
 from polars.testing import assert_frame_equal
+from test_review_workbook import MARKS, fill, written
 
 import commonscale
 from commonscale.cli.terminal import print_table
@@ -45,6 +46,14 @@ def test_criteria_come_from_wide_tables_and_groups(panel, file):
     assert_frame_equal(grouped.criteria.filter("group").drop("group"), alone)
     assert_frame_equal(grouped.groups[True].criteria, alone)
     assert commonscale.score(EXAMPLE).criteria.is_empty()
+
+
+def test_a_criterion_keeps_to_its_own_scale(tmp_path):
+    marks = {pair: (10 - number % 2, 5 - number % 3) for number, pair in enumerate(MARKS)}
+    result = commonscale.score(fill(*written(tmp_path / "round1.xlsx"), marks))
+    by_criterion = result.criteria.partition_by("criterion", as_dict=True)
+    assert by_criterion["Impact",]["score"].is_between(9, 10).all()
+    assert by_criterion["Clarity",]["score"].is_between(3, 5).all()
 
 
 def test_the_workbook_starts_with_the_ranking_and_records_the_rest(panel, tmp_path):

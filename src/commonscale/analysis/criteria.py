@@ -8,6 +8,7 @@ from commonscale.analysis.tables import adjusted_table, items_table
 from commonscale.core.ids import keys_of
 from commonscale.core.packing import Rows
 from commonscale.core.ratings import Ratings
+from commonscale.core.rubric import Scale
 from commonscale.engines.sharding import into_shards
 from commonscale.methods import Fitted
 from commonscale.reading.reviews import Reviews
@@ -28,12 +29,13 @@ def criteria_table(found: Findings, reviews: Reviews) -> pl.DataFrame:
     for at, criterion in enumerate(reviews.criteria):
         given = marks.with_columns(mark=pl.col("marks").arr.get(at)).filter(pl.col("mark").is_not_nan())
         if len(given):
-            tables.append(_scored(found, given).with_columns(criterion=pl.lit(criterion)))
+            scale = reviews.scales.get(criterion, ratings.scale)
+            tables.append(_scored(found, given, scale).with_columns(criterion=pl.lit(criterion)))
     table = pl.concat(tables).sort("item", maintain_order=True)
     return table.select(ratings.item_ids.gather(found.order).gather(table["item"]).alias("item"), *COLUMNS)
 
 
-def _scored(found: Findings, given: pl.DataFrame) -> pl.DataFrame:
+def _scored(found: Findings, given: pl.DataFrame, scale: Scale | None) -> pl.DataFrame:
     """Fit the same method to one criterion's marks. Items appear as their places in the whole ranking."""
     whole = found.fitted.ratings
     has_raters = whole.rater_ids is not None
@@ -42,6 +44,6 @@ def _scored(found: Findings, given: pl.DataFrame) -> pl.DataFrame:
     rater_ids, rater = names.unique().sort(), (names.rank("dense") - 1).to_numpy()
     rows = Rows(rater.astype(np.uint32), item.astype(np.uint32), whole.sign * given["mark"].to_numpy())
     engine, _ = into_shards([rows], len(rater_ids), len(places), "mean" if has_raters else None)
-    ratings = Ratings(engine, pl.Series(places), rater_ids if has_raters else None, (), whole.sign, whole.scale)
+    ratings = Ratings(engine, pl.Series(places), rater_ids if has_raters else None, (), whole.sign, scale)
     fitted = Fitted.of(ratings, found.fitted.method)
     return items_table(fitted, np.arange(len(places), dtype=np.uint32), None).select("item", "n", "score", "mean")

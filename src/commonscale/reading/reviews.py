@@ -4,12 +4,14 @@ import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from commonscale.core.ids import keys_of, position_of
+from commonscale.core.rubric import Scale
 from commonscale.reading.details import kept_positions
 from commonscale.reading.layout.comments import comment_columns, criterion_names, holds_remarks
 from commonscale.reading.layout.named import NamedColumns
@@ -21,6 +23,7 @@ from commonscale.reading.vocabulary.headers import IdRole, is_email, role_of, ro
 
 # Text is slow to read, so in a source that is larger than a panel's the comments are read only if they are named.
 _MOST_BYTES, _MOST_ROWS = 8 << 20, 100_000
+_COMPRESSION = 8
 _TEXTS = {"row": pl.Int64, "column": pl.Int64, "owner": pl.String, "text": pl.String}
 
 
@@ -30,6 +33,8 @@ class Reviews:
 
     criteria: list[str] = field(default_factory=list)
     weights: list[float] = field(default_factory=list)
+    scales: dict[str, Scale] = field(default_factory=dict)
+    """Each criterion's own scale, where a review workbook states it."""
     rows: CodedChunk | None = None
     """These are kept only where there are several criteria, or texts."""
     ids: dict[IdRole, pl.Series] = field(default_factory=dict)
@@ -97,7 +102,9 @@ class ReviewCollector:
         self._comments = comment_columns(source, layout, options, free, criteria)
         topics = {column.position: column.topic for column in self._comments}
         private = [headers[at] for at in free if at not in topics and holds_remarks(headers[at])]
-        self._reviews = Reviews(criteria, layout.weights, across=layout.across, private=private)
+        rubric = source.roster.rubric if source.roster else None
+        scales = {each.name: (each.low, each.high) for each in rubric.criteria} if rubric else {}
+        self._reviews = Reviews(criteria, layout.weights, scales, across=layout.across, private=private)
         if not topics:
             return
         is_short = 2 * len(source.peek(layout.rating_columns[0])) < SAMPLE_ROWS
@@ -157,7 +164,12 @@ def _is_small(source: Any) -> bool:
     parts = source if isinstance(source, list | tuple) else [source]
     if not isinstance(parts[0], str | os.PathLike):
         return parts is source and len(parts) <= _MOST_ROWS
-    return all(map(os.path.isfile, parts)) and sum(map(os.path.getsize, parts)) <= _MOST_BYTES
+    return all(map(os.path.isfile, parts)) and sum(map(_text_bytes, parts)) <= _MOST_BYTES
+
+
+def _text_bytes(path: str | os.PathLike[str]) -> int:
+    """Estimate how large a file would be as plain text."""
+    return os.path.getsize(path) * (_COMPRESSION if Path(path).suffix.lower() in (".parquet", ".gz") else 1)
 
 
 def _names_whom(header: str, layout: Layout, *, is_kept: bool) -> IdRole | None:

@@ -85,8 +85,7 @@ def _require_panel(reading: Reading) -> None:
 
 def _scales(reading: Reading) -> dict[str, object]:
     """Give the `scale` of all marks where it is known, or else the `scales` of the criteria."""
-    rubric = reading.roster.rubric if reading.roster else None
-    scales = {each.name: (each.low, each.high) for each in rubric.criteria} if rubric else {}
+    scales = reading.reviews.scales
     differ = len(set(scales.values())) > 1
     return {"scale": None if differ else reading.groups[0].scale, "scales": scales if differ else {}}
 

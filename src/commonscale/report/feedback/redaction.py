@@ -15,7 +15,7 @@ _WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0300-\u036f\u0900-\u
 _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(\.[\w-]+)+")
 _SIGNATURE = re.compile(r"(?:^|[-\u2013\u2014~/(,.!\n])\s*((?:[^\W\d_]\.? ?){1,3})\)?\s*$")
 _LONGEST_SIGNATURE = 16
-_JUDGE_WORDS = "judge reviewer rater juror referee"
+_JUDGE_WORDS = "judge reviewer rater juror referee evaluator panelist annotator user"
 _ENTRY_WORDS = "entry team item project paper proposal submission application applicant candidate no number"
 _NOT_NAMES = frozenset(f"{_JUDGE_WORDS} dr prof professor mr mrs ms sir jr the of and van von de der den la le".split())
 # In lower case these are far more often words than names.
