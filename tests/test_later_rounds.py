@@ -207,6 +207,17 @@ def test_an_item_without_a_rating_comes_first():
     assert len(kinds(result.plan(cut=3, reviews=1))["still_unrated"].ids["item"]) == 1
 
 
+def test_an_item_with_only_blanks_comes_first_and_keeps_its_type():
+    ratings = panel().with_columns(pl.col("item").str.slice(1).cast(pl.Int64))
+    blank = ratings.with_columns(rating=pl.when(pl.col("item") != 0).then("rating"))
+    assert commonscale.score(blank).plan(cut=3, reviews=1).assignments["item"].to_list() == [0]
+
+
+def test_ratings_that_a_threshold_hides_are_an_error():
+    with pytest.raises(OptionError, match="Leave out min_item_ratings="):
+        commonscale.score(panel()[1:], min_item_ratings=2).plan(cut=3, reviews=1)
+
+
 def test_unfinished_reviews_count_until_their_rater_leaves(result):
     first = result.plan(cut=10, reviews=6).assignments
     waiting = remembering(panel(), pending=first.rows())

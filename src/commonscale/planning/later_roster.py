@@ -1,6 +1,6 @@
 """The roster of a later round: what the review workbooks remember, completed by the ratings themselves."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import ceil, floor
 
@@ -14,6 +14,7 @@ from commonscale.core.ratings import Ratings
 from commonscale.core.roster import TRACK_SEPARATOR, Roster
 from commonscale.core.rubric import Criterion, Rubric
 from commonscale.core.shard import Shard
+from commonscale.planning.eligibility import positions_in
 from commonscale.reading.layout.named import excluded_keys
 from commonscale.reading.options import ReadingOptions, column_names
 from commonscale.reading.pipeline import Reading
@@ -37,6 +38,8 @@ def next_roster(reading: Reading, groups: list[Ratings], options: ReadingOptions
     raters = rated.group_by("rater").agg(tracks).sort("rater")
     assigned = rated.select("rater", "item", done=True)
     if (known := reading.roster) is None:
+        _require_all_ratings(reading, groups)
+        items = _with_unrated(items, reading.unrated_items)
         return Roster(_with_titles(items, reading), raters, assigned=assigned, round=2, rubric=_rubric(groups, options))
 
     # The workbooks' raters are the panel as it stands: one who rated and is no longer listed has dropped out.
@@ -49,6 +52,25 @@ def next_roster(reading: Reading, groups: list[Ratings], options: ReadingOptions
         assigned=_extended(assigned, known.assigned, "rater", "item"),
         round=known.round + 1,
     )
+
+
+def _require_all_ratings(reading: Reading, groups: list[Ratings]) -> None:
+    """Raise an error if a threshold left out ratings, which only a workbook would remember."""
+    notes = [*reading.notes, *(note for ratings in groups for note in ratings.notes)]
+    if any(note.kind in ("too_few_ratings", "thin_groups") for note in notes):
+        raise OptionError(
+            "plan_needs_all_ratings",
+            "A plan must know of every review so far. Leave out {--min-item-ratings} and {--min-rater-ratings}.",
+        )
+
+
+def _with_unrated(items: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
+    """Add the items that the source lists without a mark. Whole numbers stay numbers, if these are such too."""
+    if not keys:
+        return items
+    dtype, extended = items["item"].dtype, _extended(items, pl.DataFrame({"item": sorted(keys)}), "item")
+    numbers = extended["item"].cast(dtype if dtype.is_integer() else pl.String, strict=False)
+    return extended.with_columns(numbers) if keys_of(numbers).equals(extended["item"]) else extended
 
 
 def _rated_pairs(groups: list[Ratings], group_ids: pl.Series | None) -> pl.DataFrame:
@@ -70,7 +92,7 @@ def _with_titles(items: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     if not reading.details or not (titles := [name for name in reading.details[0].columns if name.lower() == "title"]):
         return items
     details = pl.concat(reading.details).select("item", title=titles[0])
-    return items.join(details, on="item", how="left", maintain_order="left")
+    return items.with_columns(details["title"].gather(positions_in(details["item"], items["item"])))
 
 
 def _rubric(groups: list[Ratings], options: ReadingOptions) -> Rubric:

@@ -1,6 +1,6 @@
 """Runs the stages of reading, from any source to ratings that are ready to score."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,6 +10,7 @@ import polars as pl
 from commonscale.core.messages import Message
 from commonscale.core.ratings import Ratings
 from commonscale.core.roster import Roster
+from commonscale.reading.clean.exclusions import unrated_item_keys
 from commonscale.reading.clean.rubric import check_criteria
 from commonscale.reading.clean.stage import clean
 from commonscale.reading.details import Details, kept_positions, without_kept
@@ -51,6 +52,8 @@ class Reading:
     """The scale and the direction, where review workbooks state them."""
     reviews: Reviews = field(default_factory=Reviews, kw_only=True)
     """Each rating's marks by criterion and its comments, where the source has such."""
+    unrated_items: Sequence[str] = field(default=(), kw_only=True)
+    """The keys of the items that the source lists without any mark."""
 
 
 Watcher = Callable[[Table, Layout | None, list[int]], None]
@@ -89,6 +92,7 @@ def read(
     notes += files_notes(files, has_raters="rater" in coded.ids)
     notes += clean(coded, table, layout, options, is_whole=is_whole)
     check_criteria(coded, table, layout, options)
+    unrated = unrated_item_keys(coded, options).to_list()
     read_ids = coded.ids["item"]
     coded.ids["item"], export = flattened(coded.ids["item"], _exporter(source, layout))
     reviews = collector.reviews(coded, options)
@@ -98,7 +102,16 @@ def read(
     notes += group_notes + kept_notes
     settings = {name: value for name, value in options.given().items() if table.roster and name in _REMEMBERED}
     return Reading(
-        label, groups, group_ids, notes, export, kept, roster=table.roster, settings=settings, reviews=reviews
+        label,
+        groups,
+        group_ids,
+        notes,
+        export,
+        kept,
+        roster=table.roster,
+        settings=settings,
+        reviews=reviews,
+        unrated_items=unrated,
     )
 
 

@@ -75,15 +75,18 @@ def all_excluded_error(source: str) -> NoRatings:
     return NoRatings("no_ratings", "{source} holds no ratings but those that were excluded.", source=source)
 
 
-def unrated_items(coded: CodedRatings, options: ReadingOptions) -> Iterator[Message]:
-    """Name the items that the source lists and the ranking lacks, as none of their marks is left."""
+def unrated_item_keys(coded: CodedRatings, options: ReadingOptions) -> pl.Series:
+    """List the items that the source lists and the ranking lacks, as none of their marks is left."""
     if not len(keys := _unrated_keys(coded, "item")):
-        return
+        return keys
     is_accounted_for = keys.is_in(keys_of(coded.ids["item"]).implode()) | keys.is_in(
         ["", *excluded_keys(options, "item")]
     )
-    keys = keys.filter(~is_accounted_for.to_numpy() & ~is_labelled_total(keys))
-    if len(keys):
+    return keys.filter(~is_accounted_for.to_numpy() & ~is_labelled_total(keys))
+
+
+def unrated_items(coded: CodedRatings, options: ReadingOptions) -> Iterator[Message]:
+    if len(keys := unrated_item_keys(coded, options)):
         yield Message(
             "unrated_items",
             "Not ranked, for want of any mark: {number} ({ids}).",
