@@ -38,7 +38,7 @@ def notes_on(budget: Budget, pairs: pl.DataFrame, anchors: pl.DataFrame, method:
         yield Message(
             "unfinished_reviews",
             "Still to come from earlier rounds, and not handed out again: {number} by {raters}. "
-            "To replace a rater, leave them out of {--raters}.",
+            "If one has dropped out, reassign their reviews with {--drop}.",
             number=count(len(waiting), "review"),
             raters=_named("rater", waiting),
         )
@@ -80,11 +80,11 @@ def _outlook(budget: Budget, given: Ints, cut: int) -> Message:
         )
     return Message(
         "expected_changes",
-        "With {reviews} of {items}{pending}, about {changes:,.1f} of the {places} can be expected to change hands.",
+        "With {reviews} of {items}{pending}, {changes} of the {places} can be expected to change hands.",
         reviews=count(given.sum(), "review"),
         items=count((given > 0).sum(), "item"),
         pending=" and those still to come" * bool(budget.pending.any()),
-        changes=changes(given),
+        changes=f"about {expected:,}" if (expected := round(changes(given))) else "at most 1",
         places=count(n_places, "place"),
     )
 

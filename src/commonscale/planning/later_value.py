@@ -71,7 +71,7 @@ class Prospects(NamedTuple):
         return float((1 - chances_above(line))[np.argsort(-self.lead)[:cut]].sum())
 
     def among(self, items: Mask) -> Self:
-        return self._make(column[items] for column in self)
+        return type(self)(*(column[items] for column in self))
 
     @property
     def misplaced(self) -> Floats:
