@@ -9,7 +9,7 @@ from commonscale.core.errors import DataError
 from commonscale.core.frames import File, Frame
 from commonscale.core.options import require, require_count
 from commonscale.planning.assignment import assign
-from commonscale.planning.forecast import forecast_note
+from commonscale.planning.forecast import USUAL_ITEMS_PER_PLACE, forecast_note
 from commonscale.planning.lists import with_encoding
 from commonscale.planning.notes import plan_notes
 from commonscale.planning.plan import Plan, require_cut, roster_after
@@ -21,8 +21,6 @@ from commonscale.writing.frames import plain_exporter
 
 Listing: TypeAlias = File | Frame | Iterable[Any]
 """A file, a frame, a list or a dict."""
-
-_USUAL_ITEMS_PER_PLACE = 6
 
 
 def plan(
@@ -106,7 +104,7 @@ def plan(
         require_cut(cut, n_items)
     assignments = assign(roster, np.full(n_items, per_item), seed=seed)
     notes += plan_notes(roster, assignments)
-    if cut := cut or n_items // _USUAL_ITEMS_PER_PLACE:
+    if cut or n_items >= USUAL_ITEMS_PER_PLACE:
         notes.append(forecast_note(n_items, n_raters, cut, per_item))
     return Plan(roster, assignments, notes, seed=seed, export=plain_exporter(items))
 

@@ -71,7 +71,7 @@ class Eligibility:
     def allows(self, items: Ints, raters: Ints) -> Mask:
         """Say for each of some pairs whether it may be assigned."""
         in_track = self.tracks_match[self.item_tracks[items], self.rater_tracks[raters]]
-        return in_track & (values_at(self.barred, items, raters) == 0)
+        return np.where(values_at(self.barred, items, raters), False, in_track)
 
     def cheapest(
         self, items: Ints, raters: Ints, most: int, cost: Callable[[Ints], Floats], besides: csr_array

@@ -91,7 +91,8 @@ class Network:
         bids = self._bids[:, columns]
 
         def cost(block: Ints) -> Floats:
-            return np.subtract(self._rng.random((len(block), len(columns))), bids[block].toarray())
+            offered: Floats = bids[block].toarray()
+            return self._rng.random(offered.shape) - offered
 
         more = self._eligibility.cheapest(np.flatnonzero(items), columns, self._most, cost, self.candidates)
         self.candidates += more

@@ -13,6 +13,9 @@ from commonscale.core.messages import Message
 AGREEMENTS = {"low": 0.25, "share": 0.45, "high": 0.65}
 """The correlations between raters that the columns of a forecast assume."""
 
+USUAL_ITEMS_PER_PLACE = 6
+"""What a forecast assumes where the number of places is not given."""
+
 _LENIENCY_VARIANCE = 0.6
 _SIMULATED_ITEMS = 60_000
 _MOST_REVIEWS_LISTED = 8
@@ -26,14 +29,18 @@ def forecast(n_items: int, n_raters: int, cut: int, per_item: int) -> pl.DataFra
     return pl.DataFrame({"per_item": reviews, **columns})
 
 
-def forecast_note(n_items: int, n_raters: int, cut: int, per_item: int) -> Message:
+def forecast_note(n_items: int, n_raters: int, cut: int | None, per_item: int) -> Message:
+    """Word the forecast for this number of reviews, and for a few larger ones."""
+    assumed = "" if cut else Message("assumed_cut", " For another number of places, give {--cut}.")
+    cut = cut or n_items // USUAL_ITEMS_PER_PLACE
     shares = _Simulation(n_items, n_raters, cut)
     more = [each for each in sorted({per_item + 1, per_item + 2, 2 * per_item + 2}) if each <= n_raters]
     others = ", ".join(f"{shares.of(each, AGREEMENTS['share']):.0%} with {each}" for each in more)
     return Message(
         "forecast",
         "With {reviews} of each item, expect about {share:.0%} of the top {cut:,} to truly belong there: "
-        "{low:.0%} if the raters agree little, and {high:.0%} if they agree well.{others}",
+        "{low:.0%} if the raters agree little, and {high:.0%} if they agree well.{others}{assumed}",
+        assumed=assumed,
         reviews=count(per_item, "review"),
         cut=cut,
         others=f" With more reviews it is {others}." if others else "",

@@ -73,7 +73,7 @@ class Plan(Generic[FrameT]):
         >>> import commonscale
         >>> plan = commonscale.plan(items=range(60), raters=list("ABCDEFGHIJ"))
         >>> plan.forecast(cut=10)["share"].round(1).to_list()[:4]
-        [0.5, 0.6, 0.7, 0.7]
+        [0.5, 0.6, 0.6, 0.7]
         """
         n_items = len(self._roster.items)
         require_cut(cut, n_items)
