@@ -15,7 +15,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, running_chromium() as browser:
         report = Path(folder) / "report.html"
         commonscale.score(ROOT / "examples" / "invented_panel.csv").report(report, cut=3, title="An invented panel")
-        page = browser.new_page(viewport={"width": 1000, "height": 1090})
+        page = browser.new_page(viewport={"width": 1000, "height": 1180})
         page.goto(report.as_uri())
-        page.get_by_role("button", name="Foxglove").click()
+        page.locator("summary", has_text="Driftwood").click()
         page.screenshot(path=ROOT / "docs" / "report.png")

@@ -386,7 +386,8 @@ class Result(Generic[FrameT]):
                 raise does_not_apply(name, f"to the {kind} plot, only to {owner}")
         require_count("top", top)
         require_count("cut", 1 if cut is None else cut)
-        return figure_of(kind, View(self._only, cut), rater, min(top, MOST_PLOTTED))
+        details = self._reading.details[0] if self._reading.details else None
+        return figure_of(kind, View(self._only, cut, details=details), rater, min(top, MOST_PLOTTED))
 
     def report(
         self,

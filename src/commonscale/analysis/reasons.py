@@ -26,11 +26,11 @@ SENTENCES = {
     "own_scale": "{rater} gave {rating}, which counts as {converted} given how they use the scale.",
     "outlier": "{rater} gave {rating}, which is far from the other marks, so it counts as {converted}.",
     "discounted": "{rater} gave {rating}, which counts as {converted} and is discounted as part of a likely campaign.",
-    "only_mark": "Its one mark is {rating}, and counts as {converted}.",
-    "all_marks": "Its {n} marks average {rating}, and count as {converted}.",
-    "other_mark": "One more mark is {rating}, and counts as {converted}.",
-    "other_marks": "The other {n} marks average {rating}, and count as {converted}.",
-    "prior": "Marks can be lucky, so part of the score is a typical {converted}. More marks would shrink this part.",
+    "only_mark": "Its one mark is {rating}, which counts as {converted}.",
+    "all_marks": "Its {n} marks average {rating}, which counts as {converted}.",
+    "other_mark": "One more mark is {rating}, which counts as {converted}.",
+    "other_marks": "The other {n} marks average {rating}, which counts as {converted}.",
+    "prior": "As marks can be lucky, the score leans towards a typical {converted}.",
     "rescaling": "The scores are then spread over the scale that the raters use on average.",
     "clipping": "The score is then kept within the scale.",
 }
@@ -46,21 +46,28 @@ def shown_digits(fitted: Fitted) -> int:
     return decimals_for(np.array(fitted.ratings.bounds.signed(1)))
 
 
-def reasons_table(fitted: Fitted, codes: Ints, choose: Callable[[Shard], Ints] | None = None) -> pl.DataFrame:
+def reasons_table(
+    fitted: Fitted, codes: Ints, choose: Callable[[Shard], Ints] | None = None, most: Ints | None = None
+) -> pl.DataFrame:
     """Give a row for each part of the scores of the items with these codes, in that order.
 
-    Each rating is a part, with the weightiest first. If `choose` picks only some rows of each shard, one part sums up
-    the rest of an item's ratings. `sentence` puts a row into words, and `item` is the item's code. For each item,
-    `percent` adds up to 100 and `adds` to the score, exactly as both are shown with `shown_digits` decimals.
+    Each rating is a part, with the weightiest first. If `choose` picks only some rows of each shard, or `most` limits
+    how many each item lists, one part sums up the rest of its ratings. `sentence` puts a row into words, and `item` is
+    the item's code. For each item, `percent` adds up to 100 and `adds` to the score, exactly as both are shown with
+    `shown_digits` decimals.
     """
     fitted.ratings.require_local("An explanation", "Filter result.adjusted() for the item.")
     codes, sign, digits = codes.astype(np.int64), fitted.ratings.sign, shown_digits(fitted)
     scores = signed(fitted.ranking.score[codes], sign)
     items = pl.DataFrame({"item": codes, "score": scores, "shown": [round(score, digits) for score in scores.tolist()]})
     listed = _listed_parts(fitted, choose or partial(_rows_of, codes=codes))
+    if most is not None:
+        quota = pl.col("item").replace_strict(codes, most, return_dtype=pl.Int64)
+        listed = listed.filter(pl.int_range(pl.len()).over("item") < quota)
     others = other_parts(fitted, codes).rename({"part": "kind"})
     parts = pl.concat([listed, _unlisted_parts(fitted, items, listed, others), others], how="diagonal_relaxed")
     parts = items.join(parts, on="item", maintain_order="left_right")
+    unit = 10.0**digits
     return parts.select(
         "item",
         "kind",
@@ -69,7 +76,7 @@ def reasons_table(fitted: Fitted, codes: Ints, choose: Callable[[Shard], Ints] |
         pl.col("gap").round(digits - 1),
         pl.col("rating", "converted").round(digits) + 0.0,
         percent=_apportioned(100 * pl.col("share"), pl.lit(100)).cast(pl.Int64),
-        adds=_apportioned(pl.col("contribution") * 10**digits, pl.col("shown") * 10**digits) / 10**digits + 0.0,
+        adds=(_apportioned(pl.col("contribution") * unit, pl.col("shown") * unit) / unit).round(digits) + 0.0,
     )
 
 
@@ -95,7 +102,7 @@ def _listed_parts(fitted: Fitted, choose: Callable[[Shard], Ints]) -> pl.DataFra
     width = fitted.ratings.summary.range.width or 1
     shift, leniency = pl.col("rating") - pl.col("converted"), pl.col("leniency")
     is_unchanged, has_no_rater = shift.abs() <= FLOAT_ERROR * width, pl.lit(fitted.ratings.rater_ids is None)
-    is_due_to_leniency = (shift - leniency).abs() <= NEGLIGIBLE * width
+    is_due_to_leniency = (shift - leniency).abs() <= (leniency.abs() / 3).clip(upper_bound=NEGLIGIBLE * width)
     tests = {
         "unnamed": has_no_rater & is_unchanged,
         "unnamed_converted": has_no_rater,

@@ -51,8 +51,6 @@ def save(figure: Figure, path: Path) -> list[Message]:
 
 def inline(figure: Figure, prefix: str) -> str:
     """Give the figure as an SVG element of a page. `prefix` keeps its ids apart from other figures'."""
-    for artist in figure.findobj(lambda artist: bool(artist.get_gid())):
-        artist.set_gid(f"{prefix}-{artist.get_gid()}")
     text = StringIO()
     _render(figure, text, "svg", prefix)
     return text.getvalue()[text.getvalue().index("<svg") :]

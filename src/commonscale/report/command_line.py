@@ -2,26 +2,15 @@
 
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from commonscale.core.messages import Option
 
-# The options whose free text could name a rater. In a wide table, the columns do.
-WITHHELD_OPTIONS = (
-    "query",
-    "sheet",
-    "table",
-    "rater_ids",
-    "columns",
-    "rating",
-    "ignore",
-    "keep",
-    "comments",
-    "where",
-    "exclude_raters",
-)
+# Any other option that holds text could name a rater: in a wide table, even a column does.
+FIXED_CHOICES = ("method", "quantile_method", "duplicates", "rows", "decimal", "encoding")
 
 
 def command_line(source: str | list[str], options: dict[str, Any], *, anonymous: bool) -> str:
@@ -30,7 +19,8 @@ def command_line(source: str | list[str], options: dict[str, Any], *, anonymous:
     words = ["commonscale", "report", *("FILE" if anonymous else file for file in files)]
     for name, value in options.items():
         if value is not None:
-            words += _words(name, value, is_withheld=anonymous and name in WITHHELD_OPTIONS)
+            is_safe = isinstance(value, Real) or name in (*FIXED_CHOICES, "scale", "title")
+            words += _words(name, value, is_withheld=anonymous and not is_safe)
     return shlex.join([*words, "-o", "report.html"])
 
 

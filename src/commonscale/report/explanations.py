@@ -1,88 +1,113 @@
 """The explanations that open under the rows of the ranking, within a budget of ratings."""
 
-from functools import partial
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from string import Formatter
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from commonscale.analysis.campaigns import discount_reasons
-from commonscale.analysis.explanation import other_parts, rating_parts
+from commonscale.analysis.reasons import SENTENCES, reasons_table, sentence
 from commonscale.core.arrays import Floats, Ints
-from commonscale.core.formatting import printable
 from commonscale.core.shard import Shard
+from commonscale.report.labels import label
 from commonscale.report.view import View
 
-FEWEST_PER_LEADER = 20  # ratings that a leading item lists
-SMALLEST_SHARE = 1e-12  # which keeps a division finite
+LEADERS, LISTED_PER_LEADER = 100, 20
+SPARE_DRAWS = 16  # beyond an item's quota, so that chance all but never leaves it without a rating
+BYTES_PER_WRITTEN_ITEM, BYTES_PER_WRITTEN_PART = 350, 150
 
 
-def explanations(view: View, n_items: int, budget: int) -> dict[str, Any]:
-    """Explain the first items, listing about `budget` ratings in all.
+@dataclass(frozen=True)
+class Explanations:
+    """The reasons for the first `n_items` scores.
 
-    Each item gets `[listed ratings, the other ratings, prior, last step]`, as `report.js` reads it.
+    The leading ones are written out as HTML, which needs no script. The rest are packed, to keep the page small.
     """
-    fitted, codes = view.fitted, view.findings.order[:n_items].astype(np.int64)
-    sampling_rate = np.zeros(len(fitted.fit.sums))
-    sampling_rate[codes] = _sampling_rates(fitted.ratings.summary.n[codes], budget)
-    listed = rating_parts(fitted, partial(_sampled_rows, sampling_rate=sampling_rate)).sort(
-        "share", "rater", descending=[True, False]
-    )
-    names = listed["rater"].unique(maintain_order=True)
-    rest = _unlisted(view, codes, listed, others := other_parts(fitted, codes))
 
-    def by_item(table: pl.DataFrame, *columns: str) -> dict[int, list[tuple[Any, ...]]]:
-        places = {"quantile": 2, "share": 5, "converted": view.digits, "contribution": view.digits + 1}
-        rounded = table.with_columns(pl.col(name).round(digits) for name, digits in places.items() if name in columns)
-        return rounded.select("item", *columns).rows_by_key("item")
+    view: View
+    n_items: int
+    most_listed: int
+    """About how many single ratings there is room for."""
+    written_bytes: float
+    """The room for explanations that are written out."""
 
-    number = pl.DataFrame({"rater": names}).with_row_index("name")
-    listed = listed.join(number, on="rater", nulls_equal=True, maintain_order="left")
-    listed = listed.with_columns(
-        pl.col("rating").round(view.digits + 1), is_discounted=(pl.col("discount") > 0).cast(int)
-    )
-    parts = (
-        by_item(listed, "name", "rating", "quantile", "is_discounted", "converted", "share"),
-        by_item(rest, "n", "converted", "share"),
-        by_item(others.filter(part="prior"), "converted", "share"),
-        by_item(others.filter(pl.col("part") != "prior"), "contribution"),
-    )
-    reasons = discount_reasons(fitted)
-    return {
-        "names": ["A rating" if name is None else printable(name) for name in names],
-        "items": [[part.get(code, 0) for part in parts] for code in codes.tolist()],
-        "listed": len(listed),
-        "reasons": {at: reasons[code] for at, code in enumerate(codes.tolist()) if code in reasons},
-    }
+    @cached_property
+    def parts(self) -> pl.DataFrame:
+        """The `reasons_table`, with each item's `row` in the ranking."""
+        fitted, codes = self.view.fitted, self.view.findings.order[: self.n_items].astype(np.int64)
+        n, rate = fitted.ratings.summary.n[codes].astype(np.int64), np.zeros(len(fitted.fit.sums))
+        quotas = np.zeros_like(n) if self.view.hides_marks else _quotas(n, self.most_listed)
+        rate[codes] = np.where(quotas > 0, (quotas + SPARE_DRAWS) / n, 0)
+        parts = reasons_table(fitted, codes, partial(_sampled_rows, rate=rate), quotas)
+        return parts.with_columns(row=pl.col("item").rle_id())
+
+    @property
+    def n_listed(self) -> int:
+        """How many ratings have a sentence to themselves."""
+        return int((self.parts["n"] == 1).sum())
+
+    @cached_property
+    def n_written(self) -> int:
+        sizes = BYTES_PER_WRITTEN_ITEM + BYTES_PER_WRITTEN_PART * np.bincount(self.parts["row"].to_numpy())
+        return max(1, int(np.searchsorted(np.cumsum(sizes), self.written_bytes)))
+
+    @cached_property
+    def written(self) -> list[list[dict[str, Any]]]:
+        """For each leading item, its parts with their `sentence`."""
+        items: list[list[dict[str, Any]]] = [[] for _ in range(self.n_written)]
+        for part in self.parts.filter(pl.col("row") < self.n_written).iter_rows(named=True):
+            items[part["row"]].append(part | {"sentence": self.view.prose.html(sentence(part))})
+        return items
+
+    @cached_property
+    def campaigns(self) -> dict[int, str]:
+        """Why some ratings were discounted, under the row of each item that has any."""
+        reasons, codes = discount_reasons(self.view.fitted), self.view.findings.order[: self.n_items].tolist()
+        return {row: reasons[code] for row, code in enumerate(codes) if code in reasons}
+
+    def packed(self) -> dict[str, Any]:
+        """Give the other items' parts as `report.js` reads them: `[sentence, percent, adds, *its fields]`."""
+        parts = self.parts.filter(pl.col("row") >= self.n_written)
+        names = {name: at for at, name in enumerate(parts["rater"].drop_nulls().unique(maintain_order=True))}
+        kinds = {kind: (at, list(_fields_of(template))) for at, (kind, template) in enumerate(SENTENCES.items())}
+        items: list[list[list[Any]]] = [[] for _ in range(self.n_written, self.n_items)]
+        for part in parts.iter_rows(named=True):
+            (kind, fields), part["rater"] = kinds[part["kind"]], names.get(part["rater"])
+            figures = (part[name] for name in ("percent", "adds", *fields))
+            items[part["row"] - self.n_written].append([kind, *map(_shortest, figures)])
+        return {
+            "first": self.n_written,
+            "items": items,
+            "sentences": list(SENTENCES.values()),
+            "names": [label(name, "Rater") for name in names],
+            "campaigns": self.campaigns,
+            "digits": self.view.digits,
+        }
 
 
-def _sampling_rates(n: Floats, budget: int) -> Floats:
-    """Give the share of each item's `n` ratings to list.
-
-    If not all fit, half of the budget goes to some of each leading item, and the rest to the items with the fewest.
-    """
+def _quotas(n: Ints, budget: int) -> Ints:
+    """Say how many of each item's `n` ratings to list: more for the leaders, and for the rest as many as fit, alike."""
     if n.sum() <= budget:
-        return np.ones(len(n))
-    quota = np.minimum(n, max(FEWEST_PER_LEADER, budget // (2 * len(n))))
-    quota[np.cumsum(quota) > budget / 2] = 0
-    fewest_first = np.argsort(n, kind="stable")
-    whole = fewest_first[np.cumsum((n - quota)[fewest_first]) <= budget - quota.sum()]
-    quota[whole] = n[whole]
-    return quota / n
+        return n
+    n_leaders = min(LEADERS, budget // (4 * LISTED_PER_LEADER))
+    least = np.where(np.arange(len(n)) < n_leaders, LISTED_PER_LEADER, 1)
+    levels = range(1, int(n.max()) + 1)
+    level = bisect_right(levels, budget, key=lambda level: np.minimum(n, np.maximum(least, level)).sum())
+    return np.minimum(n, np.maximum(least, level))
 
 
-def _sampled_rows(shard: Shard, sampling_rate: Floats) -> Ints:
-    return np.flatnonzero(
-        np.random.default_rng(len(shard.item)).random(len(shard.item)) < sampling_rate.take(shard.item)
-    )
+def _sampled_rows(shard: Shard, rate: Floats) -> Ints:
+    return np.flatnonzero(np.random.default_rng(len(shard.item)).random(len(shard.item)) < rate.take(shard.item))
 
 
-def _unlisted(view: View, codes: Ints, listed: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
-    """Give one row for all of an item's ratings that are not listed: what the other parts leave of its score."""
-    items = view.items.head(len(codes)).select("n", "score", item=pl.Series(codes))
-    known = pl.concat([listed.drop("rater"), others], how="diagonal_relaxed").group_by("item")
-    sums = known.agg(pl.sum("share", "contribution"), listed=(pl.col("part") == "rating").sum())
-    rest = items.join(sums, on="item", how="left").fill_null(0).filter(pl.col("n") > pl.col("listed"))
-    share = (1 - pl.col("share")).clip(SMALLEST_SHARE)
-    converted = (pl.col("score") - pl.col("contribution")) / share
-    return rest.select("item", pl.col("n") - pl.col("listed"), share=share, converted=converted)
+def _fields_of(template: str) -> Iterator[str]:
+    return (name for _, name, _, _ in Formatter().parse(template) if name)
+
+
+def _shortest(figure: float | None) -> float | None:
+    return int(figure) if figure is not None and figure % 1 == 0 else figure

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter, StrMethodFormatter
 
 from commonscale.report.canvas import BLUE, FAINT, GREY, INK, MORE_COLOURS, ORANGE, new_figure, shortened
@@ -14,26 +15,36 @@ from commonscale.report.profiles import RaterProfile, profile_of
 from commonscale.report.view import View
 
 MOST_CURVES = 60
+MOST_NAMED_CURVES = 6
 NAMED_MOVES = 3  # up, and as many down
 # Each method's curve takes the next of both. Their numbers share no factor, so 56 curves all look different.
 CURVE_COLOURS, CURVE_MARKERS = (BLUE, ORANGE, *MORE_COLOURS, GREY), "osD^vP.X"
+TITLES = {
+    "ranking": "The leading items",
+    "scales": "How each rater uses the scale",
+    "conversion": "What marks by {rater} count as",
+    "distributions": "Plain averages and scores",
+    "moves": "How the ranks differ from those by plain average",
+}
 _WHOLE_NUMBERS = StrMethodFormatter("{x:,.0f}")
 
 
 def figure_of(kind: str, view: View, rater: Any, top: int) -> Figure:
     """Draw one of the `PLOTS` as a figure of its own."""
     if kind == "ranking":
-        figure, (axes,) = new_figure(size=(7, 1.2 + 0.27 * min(top, len(view.items))))
+        figure, (axes,) = new_figure(size=(7, 1.5 + 0.27 * min(top, len(view.items))))
         ranking(axes, view, top)
     elif kind == "distributions":
         figure, both = new_figure(2)
         distributions(both, view)
     elif kind == "conversion":
         figure, (axes,) = new_figure()
-        conversion(axes, view, profile_of(view.fitted, rater))
+        conversion(axes, view, profile := profile_of(view.fitted, rater))
+        rater = shortened(profile.name, 24)
     else:
         figure, (axes,) = new_figure(size=(6.4, 4.4))
         {"scales": scales, "moves": moves}[kind](axes, view)
+    _add_title(figure, TITLES[kind].format(rater=rater))
     return figure
 
 
@@ -42,38 +53,37 @@ def ranking(axes: Axes, view: View, top: int) -> None:
     items = view.items.head(top)
     place = np.arange(len(items))
     if "low" in items.columns:
-        label = f"{100 * view.fitted.method.coverage:g}% interval"
+        label = f"Likely range ({100 * view.fitted.method.coverage:g}%)"
         axes.hlines(place, items["low"], items["high"], color=BLUE, alpha=0.3, linewidth=5, label=label)
     axes.plot(items["score"], place, "o", color=BLUE, label="Score")
     axes.plot(items["mean"], place, "|", color=ORANGE, markersize=11, markeredgewidth=2, label="Plain average")
     if view.cut and 0 < (n_above := int((items["rank"] <= view.cut).sum())) < len(items):
         axes.axhline(n_above - 0.5, color=INK, linestyle="--", linewidth=1, label=f"Top {view.cut}")
-    axes.set_yticks(place, [shortened(item, 28) for item in items["item"]], parse_math=False, color=INK)
+    axes.set_yticks(place, [shortened(name, 36) for name in view.labels.of(items["item"])], parse_math=False, color=INK)
     axes.set(ylim=(len(items) - 0.4, -0.6), xlabel=_on_scale("Score", view))
     axes.yaxis.grid(False)
     _legend(axes)
 
 
 def scales(axes: Axes, view: View) -> None:
-    """Draw the busiest raters' quantile functions, and the consensus scale over them."""
-    shown = view.busiest[:MOST_CURVES]
-    faint = {
-        "color": GREY,
-        "linewidth": 1,
-        "alpha": float(np.clip(4 / len(shown), 0.15, 0.5)),
-        "drawstyle": "steps-pre",
-    }
-    whose = (
-        "One rater" if len(shown) == view.fitted.ratings.summary.n_raters else f"One of the {len(shown)} busiest raters"
-    )
-    for number, profile in enumerate(shown):
+    """Draw the busiest raters' quantile functions under the consensus scale, and name the highest and the lowest."""
+    shown = sorted(view.busiest[:MOST_CURVES], key=lambda profile: -profile.statistics["mean"])
+    half = MOST_NAMED_CURVES // 2
+    named = shown if len(shown) <= MOST_NAMED_CURVES else shown[:half] + shown[-half:]
+    colours = dict(zip(map(id, named), (ORANGE, *MORE_COLOURS, INK), strict=False))
+    faint = {"color": GREY, "linewidth": 1, "alpha": float(np.clip(4 / len(shown), 0.12, 0.4)), "zorder": 1}
+    for profile in shown:
         share, mark = (profile.thinned_marks()[name].to_list() for name in ("quantile", "rating"))
-        axes.plot([0, *share], [mark[0], *mark], gid=f"scale-{number}", label=None if number else whose, **faint)  # type: ignore[arg-type]
+        style: dict[str, Any] = {"color": colours[id(profile)], "linewidth": 1.4} if id(profile) in colours else faint
+        axes.plot([0, *share], [mark[0], *mark], drawstyle="steps-pre", **style)
     shares = np.linspace(0, 1, 401)
-    axes.plot(shares, view.consensus.quantile(shares), color=BLUE, linewidth=2.5, label="Consensus")
+    axes.plot(shares, view.consensus.quantile(shares), color=BLUE, linewidth=3)
     axes.set(xlim=(0, 1), xlabel="From a rater's worst marks to their best", ylabel=_on_scale("Mark", view))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
-    _legend(axes)
+    keys = [(shortened(profile.name, 16), {"color": colours[id(profile)]}) for profile in named]
+    keys += [(f"{len(shown) - len(named)} others", faint)] * (len(shown) > len(named))
+    keys.append(("All on average", {"color": BLUE, "linewidth": 3}))
+    _legend(axes, [Line2D([], [], label=name, **style) for name, style in keys], columns=3)  # type: ignore[arg-type]
 
 
 def conversion(axes: Axes, view: View, profile: RaterProfile) -> None:
@@ -111,11 +121,12 @@ def moves(axes: Axes, view: View) -> None:
     axes.plot(shown["plain_rank"], shown["rank"], "o", color=GREY, alpha=0.55, markersize=size, markeredgewidth=0)
     moved = pl.col("moved")
     named = pl.concat(items.filter(way * moved > 0).sort(-way * moved, "rank").head(NAMED_MOVES) for way in (1, -1))
-    for slot, item in enumerate(named.sort("rank").iter_rows(named=True)):
+    named = named.sort("rank")
+    for slot, (name, item) in enumerate(zip(view.labels.of(named["item"]), named.iter_rows(named=True), strict=True)):
         point, colour = (item["plain_rank"], item["rank"]), BLUE if item["moved"] > 0 else ORANGE
         axes.plot(*point, "^" if item["moved"] > 0 else "v", color=colour, markersize=8, clip_on=False)
         axes.annotate(
-            f"{shortened(item['item'], 16)}\n{point[0]:,} → {point[1]:,}",
+            f"{shortened(name, 16)}\n{'joint ' * (item['last_plain_rank'] > point[0])}{point[0]:,} → {point[1]:,}",
             point,
             (1.04, 1 - (slot + 0.5) / len(named)),
             textcoords="axes fraction",
@@ -142,6 +153,7 @@ def error_curves(errors: pl.DataFrame) -> Figure:
     axes.xaxis.set_major_formatter(_WHOLE_NUMBERS)
     axes.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}", minor_locator=NullLocator())
     figure.legend(loc="outside right center", frameon=False)
+    _add_title(figure, "How each method's error falls with more raters")
     return figure
 
 
@@ -149,11 +161,16 @@ def _on_scale(label: str, view: View) -> str:
     return label + " (lower is better)" * (view.fitted.ratings.sign < 0)
 
 
-def _legend(axes: Axes) -> None:
-    axes.legend(
+def _add_title(figure: Figure, title: str) -> None:
+    figure.suptitle(title, x=0.01, horizontalalignment="left", color=INK, fontweight="bold", parse_math=False)
+
+
+def _legend(axes: Axes, handles: list[Line2D] | None = None, columns: int = 4) -> None:
+    legend = axes.legend(
+        handles=handles,
         loc="lower left",
         bbox_to_anchor=(0, 1),
-        ncols=4,
+        ncols=columns,
         frameon=False,
         fontsize=9,
         borderaxespad=0.2,
@@ -161,3 +178,5 @@ def _legend(axes: Axes) -> None:
         columnspacing=1.2,
         handlelength=1.5,
     )
+    for text in legend.get_texts():
+        text.set_parse_math(False)

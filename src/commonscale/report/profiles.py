@@ -10,10 +10,10 @@ from commonscale.analysis.leave_one_out import others_table
 from commonscale.analysis.lookup import unknown
 from commonscale.analysis.refits import raters_taken
 from commonscale.analysis.tables import Tables
-from commonscale.core.formatting import printable
 from commonscale.core.ids import position_of
 from commonscale.core.shard import Shard
 from commonscale.methods import Fitted
+from commonscale.report.labels import label
 
 MOST_PLOTTED_MARKS = 30
 _PURPOSE = "A plot of raters"
@@ -30,7 +30,7 @@ class RaterProfile:
 
     @property
     def name(self) -> str:
-        return printable(self.statistics["rater"])
+        return label(self.statistics["rater"], "Rater")
 
     def thinned_marks(self, most: int = MOST_PLOTTED_MARKS) -> pl.DataFrame:
         """Give evenly spaced rows of `marks`, with the worst and the best among them."""

@@ -11,21 +11,21 @@ from matplotlib.ticker import MaxNLocator
 
 from commonscale.analysis.agreement import Agreement, agreement
 from commonscale.analysis.campaigns import campaigns_table
-from commonscale.analysis.chances import borderline, wide_open_note
 from commonscale.analysis.comparison import Comparison
 from commonscale.report import plots
 from commonscale.report.canvas import PANEL, inline, new_figure
-from commonscale.report.explanations import explanations
+from commonscale.report.explanations import Explanations
+from commonscale.report.outcome import Outcome
 from commonscale.report.view import View
 
 # The budgets that all sections share, so that the page can be mailed, and what one row or rating takes of them.
-ROW_BYTES, BYTES_PER_ROW = 3_500_000, 180
+ROW_BYTES, BYTES_PER_ROW = 3_300_000, 170
 FIGURE_BYTES = 70_000  # what each further group adds
 LISTED_BYTES, BYTES_PER_LISTED = 700_000, 32
+WRITTEN_BYTES = 200_000, 2_000_000  # for explanations in HTML: at least, and at most with the rows
 NUMBERS_PER_ROW = 7
 ABOUT_TAGS = " <small></small>"
 NAMES_SAMPLED = 1000  # to estimate their mean length
-MOST_MARKS_LISTED = 12  # of one rater
 QUARTILES = np.linspace(0, 1, 5)
 
 
@@ -36,77 +36,49 @@ class Section:
     view: View
     key: str
     """The prefix of the ids of its HTML elements."""
-    group: Any
-    """The group's name, or None without groups."""
+    group: str | None
+    """The group's name as it is shown, or None without groups."""
     share: float
     """Its share of the page's size."""
     comparison: Comparison | None
-    details: pl.DataFrame | None = None
-    """The columns that `keep=` names, after a column `item`."""
 
     @property
     def has_raters(self) -> bool:
         return self.view.fitted.ratings.rater_ids is not None
 
+    @property
+    def shows_raters(self) -> bool:
+        return self.has_raters and not self.view.hides_marks
+
+    @cached_property
+    def figure_width(self) -> int:
+        """How many characters the longest score takes."""
+        return max(len(f"{end:.{self.view.digits}f}") for end in self.view.axis_range)
+
     @cached_property
     def rows(self) -> pl.DataFrame:
-        """As many of the leading items as fit, each with the text `about` it."""
-        items = self.view.items.head(ROW_BYTES // BYTES_PER_ROW)
-        about = [""] * len(items)
-        if self.details is not None:
-            kept = items.select("item").join(self.details, on="item", how="left", maintain_order="left").drop("item")
-            about = [" · ".join(str(cell) for cell in row if cell is not None) for row in kept.iter_rows()]
-        items = items.with_columns(about=pl.Series(about))
-        widest = max(len(f"{end:.{self.view.digits}f}") for end in self.view.axis_range)
-        sizes = np.cumsum(
-            [
-                BYTES_PER_ROW + NUMBERS_PER_ROW * widest + len(escape(f"{item}{text and ABOUT_TAGS}{text}").encode())
-                for item, text in items.select("item", "about").iter_rows()
-            ]
-        )
+        """As many of the leading items as fit, each with its `label`, the text `about` it, and the `bytes` so far."""
+        items = self.view.items.head(int(self.share * ROW_BYTES / BYTES_PER_ROW) + 1)
+        labels, about = self.view.labels.of(items["item"]), self.view.labels.about(items["item"])
+        texts = [f"{escape(name + text)}{text and ABOUT_TAGS}" for name, text in zip(labels, about, strict=True)]
+        sizes = np.cumsum([BYTES_PER_ROW + NUMBERS_PER_ROW * self.figure_width + len(text.encode()) for text in texts])
+        items = items.with_columns(label=pl.Series(labels), about=pl.Series(about), bytes=sizes)
         room = self.share * ROW_BYTES - (1 - self.share) * FIGURE_BYTES
         return items.head(max(1, int(np.searchsorted(sizes, room))))
 
     @cached_property
-    def data(self) -> dict[str, Any]:
-        """What the page's script needs."""
-        view, rater_ids = self.view, self.view.fitted.ratings.rater_ids
+    def explanations(self) -> Explanations:
+        rater_ids, (least, most) = self.view.fitted.ratings.rater_ids, WRITTEN_BYTES
         name_bytes = (
             0 if rater_ids is None else np.mean([len(str(name).encode()) for name in rater_ids.head(NAMES_SAMPLED)])
         )
-        listed = explanations(view, len(self.rows), int(self.share * LISTED_BYTES / (BYTES_PER_LISTED + name_bytes)))
-        marks = pl.col("rating").round(view.digits + 1), "n", pl.col("consensus", "converted").round(view.digits)
-        return listed | {
-            "raters": [profile.thinned_marks(MOST_MARKS_LISTED).select(marks).rows() for profile in view.busiest]
-            if self.has_raters
-            else [],
-            "digits": view.digits,
-            "lastStep": "Spreading over the consensus scale"
-            if view.fitted.method.is_rescaled
-            else "Keeping within the scale",
-        }
+        most_listed = int(self.share * LISTED_BYTES / (BYTES_PER_LISTED + name_bytes))
+        written_bytes = max(self.share * least, self.share * most - self.rows["bytes"][-1])
+        return Explanations(self.view, len(self.rows), most_listed, written_bytes)
 
     @cached_property
-    def outcome(self) -> dict[str, Any]:
-        """The facts for the opening sentences: who leads, and what plain averages would have given."""
-        items, cut, rank, plain = self.view.items, self.view.cut, pl.col("rank"), pl.col("plain_rank")
-        leaders = items.filter(rank == 1)
-        facts = {
-            "leaders": leaders["item"],
-            "first": items.row(0, named=True),
-            "next": items.row(len(leaders), named=True) if len(leaders) < len(items) else None,
-            "plain_leaders": items.filter(plain == 1)["item"],
-            "same_leaders": items.select(((rank == 1) == (plain == 1)).all()).item(),
-            "n_moved": int((items["moved"] != 0).sum()),
-            "largest_move": items.row(int(items["moved"].abs().to_numpy().argmax()), named=True),
-        }
-        if cut:
-            facts["entering"] = items.filter(rank <= cut, plain > cut)["item"]
-            facts["leaving"] = items.filter(rank > cut, plain <= cut)["item"]
-            facts["borderline"] = borderline(items)["item"]
-            facts["wide_open"] = wide_open_note(items, cut)
-            facts["n_placed"] = len(items.filter(rank <= cut))
-        return facts
+    def outcome(self) -> Outcome:
+        return Outcome(self.view.items, self.view.cut)
 
     @cached_property
     def campaigns(self) -> pl.DataFrame:
@@ -123,7 +95,7 @@ class Section:
         made = {name: new_figure(size=size) for name, size in (sizes | {"scales": PANEL}).items()}
         plots.distributions(made["averages"][1] + made["scores"][1], self.view)
         plots.moves(made["moves"][1][0], self.view)
-        if self.has_raters:
+        if self.shows_raters:
             plots.scales(made["scales"][1][0], self.view)
         return {name: Markup(inline(figure, f"{self.key}-{name}")) for name, (figure, _) in made.items()}
 

@@ -1,6 +1,5 @@
 """What the plots and the page show of one ranking, on the user's own scale."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,12 +8,13 @@ import polars as pl
 
 from commonscale.analysis.consensus import Consensus
 from commonscale.analysis.findings import Findings
-from commonscale.core.formatting import decimals_for
-from commonscale.core.messages import Message
+from commonscale.analysis.reasons import shown_digits
 from commonscale.methods import Fitted
 from commonscale.methods.mean import Mean
 from commonscale.report.anonymity import Pseudonyms
+from commonscale.report.labels import ItemLabels
 from commonscale.report.profiles import RaterProfile, busiest_profiles
+from commonscale.report.prose import Prose
 
 FLOAT_ERROR = 1e-12  # as a share of a score
 
@@ -24,7 +24,7 @@ class View:
     """One ranking, prepared for display.
 
     Scores, intervals, chances and notes always come from the real findings, as resampling draws raters in order of id.
-    Pseudonyms change only the names: all that shows a rater must go through `fitted` or `shown_notes`.
+    Pseudonyms change only the names: all that shows a rater must go through `fitted` or `prose`.
     """
 
     findings: Findings
@@ -34,6 +34,8 @@ class View:
     most_points: int = 2000
     """How many items a scatter plot shows."""
     pseudonyms: Pseudonyms | None = None
+    details: pl.DataFrame | None = None
+    """The columns that `keep=` names, after a column `item`."""
 
     @cached_property
     def fitted(self) -> Fitted:
@@ -43,16 +45,34 @@ class View:
             return fitted
         return replace(fitted, ratings=replace(fitted.ratings, rater_ids=self.pseudonyms.of(rater_ids)))
 
-    def shown_notes(self, notes: Iterable[Message]) -> list[Message]:
-        """Give notes as they may be shown."""
-        return list(notes if self.pseudonyms is None else map(self.pseudonyms.anonymised, notes))
+    @cached_property
+    def labels(self) -> ItemLabels:
+        if self.details is None or self.pseudonyms is None:
+            return ItemLabels(self.details)
+        return ItemLabels(self.pseudonyms.details(self.details))
+
+    @cached_property
+    def prose(self) -> Prose:
+        return Prose(self.labels, self.pseudonyms)
+
+    @property
+    def hides_marks(self) -> bool:
+        """Whether single marks and single raters must stay off the page, as they would tell who gave what."""
+        return self.pseudonyms is not None and self.pseudonyms.is_peer_review
 
     @cached_property
     def items(self) -> pl.DataFrame:
-        """The items, best first, with their `plain_rank`, the places `moved` up from there, and any `chance`."""
-        findings = self.findings
-        plain_rank = Fitted.of(findings.fitted.ratings, Mean()).ranking.rank[findings.order]
-        items = findings.items.with_columns(plain_rank=plain_rank, moved=plain_rank - findings.items["rank"].to_numpy())
+        """The items, best first, with their `plain_rank`, the places `moved` up from there, and any `chance`.
+
+        Tied items span the places up to their `last_rank` or `last_plain_rank`. To stay within that span is no move.
+        """
+        findings, rank, plain = self.findings, pl.col("rank"), pl.col("plain_rank")
+        items = findings.items.with_columns(
+            plain_rank=Fitted.of(findings.fitted.ratings, Mean()).ranking.rank[findings.order]
+        ).with_columns(last_rank=rank.rank("max").cast(pl.Int64), last_plain_rank=plain.rank("max").cast(pl.Int64))
+        items = items.with_columns(
+            moved=(plain - pl.col("last_rank")).clip(0) - (rank - pl.col("last_plain_rank")).clip(0)
+        )
         if self.cut:
             items = items.with_columns(findings.chances(self.cut).drop("item"))
         return items
@@ -61,7 +81,7 @@ class View:
     def is_corrected(self) -> bool:
         """Whether any score or rank differs from that by plain averages."""
         is_average = np.allclose(self.items["score"], self.items["mean"], rtol=FLOAT_ERROR, atol=0)
-        return not is_average or (self.items["moved"] != 0).any()
+        return not is_average or not self.items["rank"].equals(self.items["plain_rank"])
 
     @cached_property
     def mark_range(self) -> tuple[float, float]:
@@ -78,7 +98,7 @@ class View:
     @cached_property
     def digits(self) -> int:
         """How many decimals a score is shown with."""
-        return decimals_for(np.array(self.mark_range))
+        return shown_digits(self.findings.fitted)
 
     @property
     def consensus(self) -> Consensus:
