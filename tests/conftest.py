@@ -1,9 +1,10 @@
 import os
 
 import pytest
+from browsers import FIREFOX, ChromiumTab, FirefoxTab, running_firefox
 from helpers import ROOT, need
 from hypothesis import HealthCheck, settings
-from servers import INITDB, running_postgres
+from servers import CHROMIUM, INITDB, running_chromium, running_postgres
 
 from commonscale.core import kernel
 from commonscale.engines import sharding
@@ -43,6 +44,32 @@ def file(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    need(CHROMIUM, "Chromium")
+    with running_chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def firefox():
+    need(FIREFOX, "Firefox")
+    with running_firefox() as marionette:
+        yield marionette
+
+
+@pytest.fixture(scope="module", params=["chromium", "chromium without scripts", "firefox", "firefox without scripts"])
+def tab(request):
+    """A tab of each browser, with JavaScript on and off."""
+    name, _, without = request.param.partition(" ")
+    browser = request.getfixturevalue(name)
+    if name == "firefox":
+        yield FirefoxTab(browser, has_scripts=not without)
+    else:
+        with browser.new_context(java_script_enabled=not without) as context:
+            yield ChromiumTab(context.new_page(), has_scripts=not without)
 
 
 @pytest.fixture(scope="session")

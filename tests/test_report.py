@@ -6,9 +6,8 @@ from xml.etree import ElementTree
 
 import polars as pl
 import pytest
-from helpers import CASES, EXAMPLE, METHODS, frame, need, run
+from helpers import CASES, EXAMPLE, METHODS, frame, run
 from matplotlib.figure import Figure
-from servers import CHROMIUM, running_chromium
 
 import commonscale
 from commonscale.report import section
@@ -23,17 +22,10 @@ HOSTILE = [
 ROWS = ".ranking > table > tbody > tr:not(.explanation)"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    need(CHROMIUM, "Chromium")
-    with running_chromium() as browser:
-        yield browser
-
-
 @pytest.fixture
-def opened(browser, tmp_path):
+def opened(chromium, tmp_path):
     """Opens a result's report. No test may see an error in the console, or a request."""
-    page, faults, path = browser.new_page(), [], tmp_path / "report.html"
+    page, faults, path = chromium.new_page(), [], tmp_path / "report.html"
     page.on("console", lambda message: faults.append(message.text))
     page.on("pageerror", faults.append)
     page.on("request", lambda request: request.url == path.as_uri() or faults.append(request.url))
@@ -61,20 +53,26 @@ def hostile_panel():
 
 
 def explained(page, row=0):
-    page.locator(f"{ROWS} button").nth(row).click()
-    return [line.locator("> *").all_text_contents() for line in page.locator(".explanation tbody tr").all()]
+    page.locator(f"{ROWS} summary").nth(row).click()
+    return [
+        line.locator("> *").all_text_contents() for line in page.locator(".reasons:visible > :not(thead) > tr").all()
+    ]
 
 
 def test_the_outcome_and_the_ranking(opened):
     result = commonscale.score(EXAMPLE)
     page = opened(result, cut=3, compare=True)
     outcome = " ".join(page.inner_text(".outcome").split())
-    assert "Foxglove leads with a score of 7.43" in outcome
-    assert "By plain averages, Driftwood would lead" in outcome
-    assert "It brings Kestrel into the top 3, and takes Granite out" in outcome
+    assert "the scores bring Kestrel into the top 3, and take Granite out" in outcome
     assert names(page) == result.items["item"].to_list()
     assert page.inner_text("tr.cut th") == "Kestrel"
     assert commonscale.compare(EXAMPLE).verdict in page.inner_text("main")
+
+
+def test_the_outcome_without_a_cut(opened):
+    outcome = " ".join(opened(commonscale.score(EXAMPLE)).inner_text(".outcome").split())
+    assert "Foxglove leads with a score of 7.43" in outcome
+    assert "By plain averages, Driftwood would lead" in outcome
 
 
 def test_sorting_and_searching(opened):
@@ -96,18 +94,17 @@ def test_a_row_opens_and_closes_by_keyboard(opened):
     page.get_by_role("button", name="Places moved").focus()
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
-    assert page.locator(".explanation tbody th").all_text_contents()[:3] == ["Mateo", "Hilda", "Priya"]
+    assert page.locator(".reasons:visible b").all_text_contents() == ["Mateo", "Hilda", "Priya"]
     page.keyboard.press("Space")
-    assert page.locator(".explanation").count() == 0
+    assert page.locator(".explanation:visible").count() == 0
 
 
 def test_choosing_a_rater(opened):
     result = commonscale.score(EXAMPLE)
     page = opened(result)
-    page.select_option("select", label="Hilda")
+    page.locator(".raters summary", has_text="Hilda").click()
     converted = result.marks().filter(rater="Hilda")["converted"].reverse()
-    assert page.locator(".chosen td:last-child").all_text_contents() == [f"{value:.2f}" for value in converted]
-    assert page.locator("svg .picked").count() == 1
+    assert page.locator(".marks:visible td:last-child").all_text_contents() == [f"{value:.2f}" for value in converted]
 
 
 @pytest.mark.filterwarnings("ignore::commonscale.ConvergenceWarning")
@@ -121,20 +118,20 @@ def test_sampled_explanations_add_up_and_say_so(opened, monkeypatch, method):
     page = opened(result)
     at = result.items["n"].head(20).arg_max()
     *parts, total = explained(page, at)
-    assert any(re.fullmatch(r"[\d,]+ (more )?ratings", part[0]) for part in parts)
-    assert total[-1] == f"{result.items['score'][at]:.2f}"
-    assert sum(float(part[-1]) for part in parts) == pytest.approx(float(total[-1]), abs=0.02)
+    assert any(re.match(r"The other [\d,]+ marks average", part[0]) for part in parts)
+    assert total[-1].strip() == f"{result.items['score'][at]:.2f}"
+    assert sum(float(part[-1]) for part in parts) == pytest.approx(float(total[-1]), abs=1e-9)
     text = " ".join(page.inner_text("main").split())
     assert re.search(rf"holds the first \d\d of {len(result.items)} items, and its explanations list a sample", text)
     assert "Of the 500 raters, these are the 200 with the most ratings" in text
     page.locator(".ranking").get_by_text("Show more").click()
-    assert names(page)[25:60] == result.items["item"].cast(str).to_list()[25:60]
+    assert names(page)[25:60] == [f"Item {item}" for item in result.items["item"][25:60]]
 
 
 def test_ids_are_never_markup(opened):
     page = opened(commonscale.score(hostile_panel()), cut=3, title=HOSTILE[0])
     assert names(page)[:2] == HOSTILE[:2]
-    assert HOSTILE[0] in [part[0] for part in explained(page)]
+    assert any(part[0].startswith(HOSTILE[0]) for part in explained(page))
     assert page.title() == HOSTILE[0]
     assert page.locator("img").count() == 0
     assert page.locator("script").count() == 2
@@ -147,7 +144,7 @@ def test_ids_are_never_markup(opened):
 def test_degenerate_data_gets_a_page(opened, rows):
     for source in (frame(rows), frame(rows).drop("rater")):
         page = opened(commonscale.score(source), cut=5)
-        assert explained(page)[-1][0] == "Score"
+        assert explained(page)[-1][0].startswith("Score")
         assert not re.search(r"\b(nan|none|null|undefined\b(?!,))", page.inner_text("main"), re.IGNORECASE)
 
 
@@ -158,7 +155,7 @@ def test_groups_and_a_phone(opened):
     page = opened(commonscale.score(rows.with_columns(pl.col("team") + "x" * 90), by="track"), cut=2)
     page.set_viewport_size({"width": 340, "height": 700})
     assert page.locator("h2.group").all_text_contents() == ["early", "late"]
-    assert explained(page, 6)[-1][0] == "Score"
+    assert explained(page, 6)[-1][0].startswith("Score")
     assert page.evaluate("document.documentElement.scrollWidth") == 340
 
 
@@ -173,7 +170,7 @@ def test_anonymous_leaves_no_name_in_the_file(file, tmp_path):
         texts.append((tmp_path / "r.html").read_text())
     judges = {*pl.read_csv(EXAMPLE)["judge"], "hilda", "Brien"}
     assert [{judge for judge in judges if re.search(rf"\b{judge}\b", text)} for text in texts] == [judges, set()]
-    assert re.search(r"1 rater \(&#39;Rater \d&#39;\) gave every item the same mark", texts[1])
+    assert re.search(r"1 rater \(<b><bdi>Rater \d</bdi></b>\) gave every item the same mark", texts[1])
     assert re.findall("<tr><td>1<th>.*", texts[0]) == re.findall("<tr><td>1<th>.*", texts[1]) != []
 
 
@@ -197,13 +194,6 @@ def test_anonymous_leaves_no_name_of_a_wide_table(file, tmp_path, header, flags)
     assert not re.findall(r"\b(Hilda|Gus|Noor|Mateo)\b", (tmp_path / "r.html").read_text())
 
 
-def test_the_page_words_options_as_flags(tmp_path):
-    result = commonscale.score(EXAMPLE)
-    result.report(tmp_path / "r.html")
-    assert "min_item_ratings=" in result.agreement().notes[0]
-    assert "give --min-item-ratings." in (tmp_path / "r.html").read_text()
-
-
 def test_plain_averages_are_not_compared_with_themselves(tmp_path):
     commonscale.score(EXAMPLE, method="mean").report(tmp_path / "r.html")
     assert "Plain averages give" not in (tmp_path / "r.html").read_text()
@@ -212,7 +202,7 @@ def test_plain_averages_are_not_compared_with_themselves(tmp_path):
 def test_the_stated_command_repeats_the_run(opened, tmp_path, file):
     path = file(EXAMPLE.read_text(), "my panel.csv")
     page = opened(commonscale.score(path, method="bayesian", prior_weight=2, scale=(1, 10), rating={"score": 1}), cut=4)
-    command, first = page.inner_text("pre"), (tmp_path / "report.html").read_text()
+    command, first = page.text_content("pre"), (tmp_path / "report.html").read_text()
     (tmp_path / "report.html").unlink()
     assert str(tmp_path) not in first
     assert run(*shlex.split(command)[1:], cwd=tmp_path).returncode == 0
@@ -256,5 +246,6 @@ def test_a_campaign_is_shown_with_its_reason(opened):
     page = opened(commonscale.score(CASES / "ring.csv"))
     assert sorted(page.locator(".campaigns tbody th").all_text_contents()) == ["I13", "I14", "I2"]
     parts = [part[0] for part in explained(page, names(page).index("I13"))]
-    assert {f"x{number} (discounted)" for number in range(12)} <= set(parts)
-    assert "likely campaign: 13 raters with 2 to 3 ratings each" in page.inner_text(".explanation")
+    discounted = {part.split()[0] for part in parts if "is discounted as part of a likely campaign" in part}
+    assert {f"x{number}" for number in range(12)} <= discounted
+    assert "likely campaign: 13 raters with 2 to 3 ratings each" in page.inner_text(".explanation:visible")

@@ -159,7 +159,7 @@ def test_kept_columns_follow_the_item_into_every_table(tmp_path):
         assert by_item(table, "title") == {"1": "Amber", "2": "<Birch>"}
     assert [note.ids for note in result.notes if note.kind == "kept_values_differ"] == [{"item": ["2"]}] * 2
     result.report(tmp_path / "r.html")
-    assert "<small>&lt;Birch&gt; · 1999</small>" in (tmp_path / "r.html").read_text()
+    assert "&lt;Birch&gt;</summary></details><small>2 · 1999</small>" in (tmp_path / "r.html").read_text()
 
 
 def test_kept_columns_with_groups_compound_ids_and_taken_names(tmp_path):
@@ -269,7 +269,7 @@ runpy.run_module("commonscale", run_name="__main__")
 def test_a_group_with_one_rater_does_not_fail_a_report_that_compares(tmp_path):
     result = commonscale.score(written(tmp_path, BOOKS), by="track", method="mean")
     result.report(tmp_path / "r.html", compare=True)
-    assert "there is no comparison for 'y'" in html.unescape((tmp_path / "r.html").read_text())
+    assert "there is no comparison for <b><bdi>y</bdi></b>" in html.unescape((tmp_path / "r.html").read_text())
 
 
 def test_ranks_are_best_when_low_in_the_consensus_and_live_asks():
