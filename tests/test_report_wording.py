@@ -115,6 +115,12 @@ def test_items_that_share_a_title_stay_apart(written):
     assert labels[:3] == ["Dune (1)", "Dune (2)", "Item 3"]
 
 
+def test_the_criteria_are_named_with_their_weights(written):
+    rows = PANEL.rename({"score": "Impact"}).with_columns(Style=pl.col("Impact") // 2 + 1)
+    outcome = outcome_of(written(commonscale.score(rows, rating={"Impact": 2, "Style": 1})))
+    assert re.search(r"weighted average of these criteria: Impact \(weight [\d.]+\), Style \(", outcome)
+
+
 def test_lower_is_better_is_said_with_the_winners(written):
     page = written(commonscale.score(PANEL, lower_is_better=True), cut=2)
     assert "Lower scores are better." in text_of(page, 'class="lead">', "</p>")

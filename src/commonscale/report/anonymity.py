@@ -61,13 +61,14 @@ class Pseudonyms:
             return dict(zip(keys_of(ids), numbers.tolist(), strict=True))
         return {}
 
-    def details(self, details: pl.DataFrame) -> pl.DataFrame:
-        """Give the kept columns without any that name a rater."""
-        return details.drop(
+    def details(self, details: pl.DataFrame) -> pl.DataFrame | None:
+        """Give the kept columns without any that name a rater, or None if that leaves none."""
+        rest = details.drop(
             column.name
             for column in details.drop("item")
             if self._is_list_of_raters(column) or self._names_a_rater(column).any()
         )
+        return rest if rest.width > 1 else None
 
     def anonymised(self, note: Message) -> Message:
         """Give a note with aliases for its raters, or none in peer review, and without what it quotes."""

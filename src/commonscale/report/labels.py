@@ -8,8 +8,8 @@ import polars as pl
 
 from commonscale.core.formatting import printable
 from commonscale.core.ids import key_of, keys_of
+from commonscale.reading.reviews import is_title
 
-TITLE_HEADERS = {"title", "name"}
 LEAST_DISTINCT = 0.8  # A track or a year is shared by many items, and a title is not.
 LONGEST_TITLE = 150  # characters on average, past which a column is more like an abstract
 _LETTER = r"\p{L}"
@@ -38,7 +38,7 @@ class ItemLabels:
 
     def about(self, ids: pl.Series) -> list[str]:
         """Give what else is known of each item: its id if a title stands for it, and the other kept columns."""
-        if self.details is None:
+        if self.details is None or self.details.width == 1:
             return [""] * len(ids)
         kept = self._kept(ids)
         if (title := self._title_column) is not None:
@@ -61,7 +61,7 @@ class ItemLabels:
         if self.details is None:
             return None
         texts = [column.drop_nulls() for column in self.details.drop("item") if column.dtype == pl.String]
-        headed = [column for column in texts if column.name.lower().removeprefix("item_") in TITLE_HEADERS]
+        headed = [column for column in texts if is_title(column.name)]
         are_codes = keys_of(self.details["item"]).str.contains(r"\d").all()
         titles = sorted(headed, key=lambda column: "title" not in column.name.lower())
         titles += [column for column in texts if are_codes and _reads_like_titles(column)]

@@ -79,6 +79,8 @@ def write_page(
             groups=[(names[at], _winners(views[at])) for at in order if names[at] is not None],
             prose=prose if reading.group_ids is not None else views[0].prose,
             cut=cut,
+            # In a wide table, what was read as criteria could be raters.
+            criteria=[] if anonymous else list(zip(reading.reviews.criteria, reading.reviews.weights, strict=False)),
             method=fitted.method,
             lower_is_better=fitted.ratings.sign < 0,
             reading_notes=notes,

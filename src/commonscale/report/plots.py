@@ -80,10 +80,12 @@ def scales(axes: Axes, view: View) -> None:
     axes.plot(shares, view.consensus.quantile(shares), color=BLUE, linewidth=3)
     axes.set(xlim=(0, 1), xlabel="From a rater's worst marks to their best", ylabel=_on_scale("Mark", view))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
-    keys = [(shortened(profile.name, 16), {"color": colours[id(profile)]}) for profile in named]
+    keys: list[tuple[str, dict[str, Any]]] = [
+        (shortened(profile.name, 16), {"color": colours[id(profile)]}) for profile in named
+    ]
     keys += [(f"{len(shown) - len(named)} others", faint)] * (len(shown) > len(named))
     keys.append(("All on average", {"color": BLUE, "linewidth": 3}))
-    _legend(axes, [Line2D([], [], label=name, **style) for name, style in keys], columns=3)  # type: ignore[arg-type]
+    _legend(axes, [Line2D([], [], label=name, **style) for name, style in keys], columns=3)
 
 
 def conversion(axes: Axes, view: View, profile: RaterProfile) -> None:
