@@ -11,7 +11,7 @@ from commonscale.analysis.leave_one_out import against_others, others_table
 from commonscale.core.arrays import Codes, Floats, Ints
 from commonscale.core.barycenter import QuantileFunction
 from commonscale.core.discounts import Discounts
-from commonscale.core.fit import Interval, Rule
+from commonscale.core.fit import Adjustment, Interval, Rule
 from commonscale.core.shard import Shard
 from commonscale.methods import Fitted
 
@@ -37,7 +37,7 @@ class Tables:
     """Makes the rows for one shard. It holds all that this takes and no ratings, so it can travel to the shards."""
 
     rule: Rule
-    adjustment: Callable[[Codes, Floats], Floats] | None
+    adjustment: Adjustment | None
     discounts: Discounts
     usual_weight: float
     sign: int
@@ -71,11 +71,13 @@ class Tables:
         """Give a row for each rating, or for those that `choose` picks."""
         rows = slice(None) if choose is None else choose(shard)
         marks, item = shard.per_row(np.arange(len(shard.mark)))[rows], shard.item[rows]
-        table, kept = self._conversions(shard, marks), self.discounts.kept_of(item, shard.per_mark(shard.n)[marks])
+        table, output = self._conversions(shard, marks), shard.by_output.item[rows]
+        kept = self.discounts.kept_of(output, shard.per_mark(shard.n)[marks])
+        factor = kept if shard.weight is None else kept * shard.weight[rows]
         if self.adjustment is not None:
-            adjusted = self.adjustment(item, self.sign * table["converted"].to_numpy())
-            table = table.with_columns(converted=signed(adjusted, self.sign))
-        table = table.with_columns(weight=table["weight"] * kept, discount=1 - kept)
+            adjusted = self.adjustment(output, self.sign * table["converted"].to_numpy())
+            table, factor = table.with_columns(converted=signed(adjusted.converted, self.sign)), factor * adjusted.kept
+        table = table.with_columns(weight=table["weight"] * factor, discount=1 - kept)
         return table.insert_column(1, self.item_ids.gather(item).alias("item"))
 
     def _conversions(self, shard: Shard, marks: Ints) -> pl.DataFrame:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from commonscale.core.arrays import Codes, Floats, Ints
+from commonscale.core.summary import Summary
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,15 @@ class Discounts:
         is_hit = (self.item[at] == item) & (self.shortest[at] <= record_length) & (record_length <= self.longest[at])
         return np.where(is_hit, self.kept[at], 1.0)
 
-    def remaining(self, n: Floats, mean: Floats) -> tuple[Floats, Floats]:
-        """Turn all items' plain counts and means into those in which a rating counts as much as it keeps."""
+    def remaining(self, summary: Summary) -> tuple[Floats, Floats]:
+        """Give all items' counts and plain means, in which a rating counts as much as it keeps.
+
+        Where ratings have weights, a discounted one is taken to have the mean weight of its item's.
+        """
         if not len(self.item):
-            return n, mean
-        n, total = n.copy(), n * mean
-        n[self.item] -= (1 - self.kept) * self.n
-        total[self.item] -= (1 - self.kept) * self.total
-        return n, total / n
+            return summary.weight, summary.weighted_mean
+        n, total = summary.weight.copy(), summary.weight * summary.weighted_mean
+        lost = (1 - self.kept) * n[self.item] / summary.n[self.item]
+        n[self.item] -= lost * self.n
+        total[self.item] -= lost * self.total
+        return n, (total / n).clip(summary.range.low, summary.range.high)

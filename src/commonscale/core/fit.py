@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import inf
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -40,14 +41,50 @@ class Interval(NamedTuple):
     high: Floats
 
 
+class Covariance(NamedTuple):
+    """The covariance of the errors in all items' estimates: `diag(own) + loadings @ loadings.T`."""
+
+    own: Floats
+    loadings: Floats
+    """A row for each item. It describes the errors that items share, through their raters and contexts."""
+    freedom: float = inf
+    """The degrees of freedom with which its size was estimated."""
+
+
 class Posterior(Protocol):
     """What a model believes about the items' true qualities, beyond its estimates."""
 
     def interval(self, coverage: float, items: Codes) -> Interval:
         """Give the intervals that hold the true qualities of these items with this probability."""
 
+    def covariance(self, ratings: Ratings, rng: np.random.Generator) -> Covariance:
+        """Work out how the items' errors go together."""
+
     def draws(self, ratings: Ratings, rng: np.random.Generator, n_draws: int) -> Iterator[Floats]:
         """Draw all the items' true qualities jointly, in blocks that have a row for each draw."""
+
+
+class Adjusted(NamedTuple):
+    """Single ratings, once their outputs are taken into account."""
+
+    converted: Floats
+    kept: Floats | float = 1.0
+    """The share of its weight that each keeps."""
+
+
+Adjustment = Callable[[Codes, Floats], Adjusted]
+"""Changes single converted ratings in the light of their outputs, whose codes it is given first."""
+
+
+class ContextEffects(NamedTuple):
+    """What a method that allows for contexts found in them."""
+
+    effect: Floats
+    """How much higher ratings are in each context than in the average one."""
+    output_score: Floats
+    """The rating that each output can expect from the average rater."""
+    deviations: dict[str, float]
+    """The standard deviation of each part of a rating."""
 
 
 @dataclass(frozen=True)
@@ -66,9 +103,10 @@ class Fit:
     consensus: QuantileFunction | None = None
     """Raban's consensus scale, if the method needed it."""
     posterior: Posterior | None = None
-    adjustment: Callable[[Codes, Floats], Floats] | None = None
-    """Changes single converted ratings in the light of their items, whose codes it is given first."""
+    adjustment: Adjustment | None = None
     discounts: Discounts = field(default_factory=Discounts.none)
+    """Their items are those of `Ratings.by_output`."""
+    contexts: ContextEffects | None = None
     usual_weight: float = 1.0
     """What one rating by an ordinary rater weighs."""
     converged: bool = True
@@ -91,4 +129,4 @@ class Fit:
 
 def contribution(shard: Shard, rule: Rule) -> Floats:
     """Give a shard's part of `Fit.sums`."""
-    return sum_by_item(shard, *rule(shard))
+    return sum_by_item(shard, *rule(shard), shard.weight)

@@ -12,6 +12,8 @@ from unicodedata import normalize
 
 import polars as pl
 
+from commonscale.core.arrays import Ints
+
 PART_SEPARATOR = " / "
 """What stands between the parts of an id that several columns make up."""
 
@@ -60,3 +62,8 @@ def position_of(ids: pl.Series, wanted: Any) -> int | None:
 
 def is_ascii(text: pl.Series) -> bool:
     return (text.str.len_bytes() == text.str.len_chars()).all()
+
+
+def places_of(ids: pl.Series) -> Ints:
+    """Give each id's place in order of the ids, from 0."""
+    return ids.arg_sort().arg_sort().to_numpy().astype("int64")

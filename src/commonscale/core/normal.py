@@ -32,3 +32,10 @@ def _log_cdf(z: Floats, logs: Floats) -> None:
             logs[at] = -value * value / 2 - LOG_ROOT_TWO_PI + log((1 - small + 3 * small * small) / -value)
         elif value < _CERTAIN:
             logs[at] = log(erfc(-value / sqrt(2)) / 2)
+
+
+def t_quantile(share: float, freedom: float) -> float:
+    """Give a quantile of Student's t distribution."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, share))

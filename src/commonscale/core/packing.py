@@ -1,6 +1,7 @@
 """Turns the rows of some whole raters into a shard."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,7 @@ class Rows(NamedTuple):
     rating: Floats
     lengths: Ints | None = None
     """If set, each entry of `rater` stands for a run of so many rows."""
+    weight: Floats | None = None
 
     @property
     def is_in_order(self) -> bool:
@@ -31,34 +33,44 @@ class Rows(NamedTuple):
 
     def flat(self) -> "Rows":
         """Give the same rows with a rater for each, and no runs."""
-        return self if self.lengths is None else Rows(np.repeat(self.rater, self.lengths), self.item, self.rating)
+        return self if self.lengths is None else self._replace(rater=np.repeat(self.rater, self.lengths), lengths=None)
+
+    def part(self, runs: slice | Ints | Codes, rows: slice | Ints | Codes) -> "Rows":
+        """Select some entries of `rater`, and the rows that they stand for."""
+        lengths = None if self.lengths is None else self.lengths[runs]
+        weight = None if self.weight is None else self.weight[rows]
+        return Rows(self.rater[runs], self.item[rows], self.rating[rows], lengths, weight)
 
 
 def pack(rows: Rows, n_items: int, duplicates: str | None) -> tuple[Shard, Codes]:
     """Give the shard, and the rater and item of each row that repeated a pair. `duplicates=None` merges nothing."""
-    rater, starts, item, rating = _by_rater(rows)
+    rater, starts, rows = _by_rater(rows)
+    item, rating, weight = rows.item.astype(np.uint32, copy=False), rows.rating.astype(np.float64), rows.weight
     repeated = np.empty((0, 2), np.uint32)
     if duplicates and len(repeats := _find_repeats(item, starts, n_items)):
         later = repeats[:, 0]
         repeated = np.column_stack([rater[np.searchsorted(starts, later, "right") - 1], item[later]])
-        rating = np.delete(_merge(rating, later, repeats[:, 1], duplicates), later)
+        weight = None if weight is None else weight.copy()
+        _merge(rating, weight, later, repeats[:, 1], duplicates)
+        rating, weight = np.delete(rating, later), None if weight is None else np.delete(weight, later)
         item, starts = np.delete(item, later), starts - np.searchsorted(later, starts)
-    return Shard(rater, *_by_mark(starts, item, rating), n_items), repeated
+    first_mark, mark, first_row, arranged = _by_mark(starts, rating)
+    weight = None if weight is None else arranged(weight)
+    return Shard(rater, first_mark, mark, first_row, arranged(item), n_items, weight), repeated
 
 
-def _by_rater(rows: Rows) -> tuple[Codes, Ints, Codes, Floats]:
-    """Give the raters, where each one's rows start, and the rows' items and ratings in their full types."""
+def _by_rater(rows: Rows) -> tuple[Codes, Ints, Rows]:
+    """Give the raters, where each one's rows start, and the rows in that order."""
     if rows.is_in_order:
         runs = starts_of_equals(rows.rater)
         starts = runs if rows.lengths is None else starts_of(rows.lengths)[runs]
-        return rows.rater[runs[:-1]], starts, rows.item.astype(np.uint32, copy=False), rows.rating.astype(np.float64)
-    rater, item, rating, _ = rows.flat()
-    lowest = rater.min()
-    order, starts = sort_by_key(rater - lowest, int(rater.max() - lowest) + 1)
+        return rows.rater[runs[:-1]], starts, rows
+    rows = rows.flat()
+    lowest = rows.rater.min()
+    order, starts = sort_by_key(rows.rater - lowest, int(rows.rater.max() - lowest) + 1)
     counts, order = np.diff(starts), order.astype(np.intp)
     present = np.flatnonzero(counts).astype(np.uint32)
-    item, rating = item.take(order).astype(np.uint32, copy=False), rating.take(order).astype(np.float64, copy=False)
-    return present + lowest, starts_of(counts[present]), item, rating
+    return present + lowest, starts_of(counts[present]), rows.part(slice(0), order)
 
 
 def _find_repeats(item: Codes, starts: Ints, n_items: int) -> Codes:
@@ -82,21 +94,27 @@ def _list_repeats(item: Codes, starts: Ints, first_seen: Places, repeats: Codes)
     return found
 
 
-def _merge(rating: Floats, later: Codes, first: Codes, duplicates: str) -> Floats:
-    """Make the first row of each repeated pair stand for all of them."""
+def _merge(rating: Floats, weight: Floats | None, later: Codes, first: Codes, duplicates: str) -> None:
+    """Make the first row of each repeated pair stand for all of them, in place.
+
+    The mean of weighted repeats is a weighted one. It has their largest weight, as it is still one rater's view.
+    """
     pairs, last, pair = np.unique(first[::-1], return_index=True, return_inverse=True)
     later = later[::-1]
     if duplicates == "last":
-        rating[pairs] = rating[later[last]]
-    else:
-        rating[pairs] += np.bincount(pair, rating[later] - rating[pairs][pair]) / (np.bincount(pair) + 1)
-    return rating
+        for column in [rating] if weight is None else [rating, weight]:
+            column[pairs] = column[later[last]]
+        return
+    share = np.ones(len(later)) if weight is None else weight[later] / weight[pairs][pair]
+    rating[pairs] += np.bincount(pair, share * (rating[later] - rating[pairs][pair])) / (np.bincount(pair, share) + 1)
+    if weight is not None:
+        np.maximum.at(weight, pairs[pair], weight[later])
 
 
-def _by_mark(starts: Ints, item: Codes, rating: Floats) -> tuple[Ints, Floats, Ints, Codes]:
-    """Give a shard's `first_mark`, `mark`, `first_row` and `item`.
+def _by_mark(starts: Ints, rating: Floats) -> tuple[Ints, Floats, Ints, Callable[[Any], Any]]:
+    """Give a shard's `first_mark`, `mark` and `first_row`, and a function that puts a column in the shard's order.
 
-    This sorts each rater's distinct values, which are far fewer than their rows, and then scatters the items to them.
+    This sorts each rater's distinct values, which are far fewer than their rows, and then scatters the rows to them.
     """
     slots = np.full(4 * int(np.diff(starts).max()), -1, np.int32)
     found, uses, first_found = np.empty(len(rating)), np.empty(len(rating), np.int64), np.zeros(len(starts), np.int64)
@@ -109,7 +127,9 @@ def _by_mark(starts: Ints, item: Codes, rating: Floats) -> tuple[Ints, Floats, I
     order = scatter(owner.take(by_value), first_found[:-1].copy(), by_value).astype(np.intp)
     found, first_row, place = found.take(order), starts_of(uses.take(order)), np.empty(len(order), np.int64)
     place[order] = first_row[:-1]
-    item = scatter(found_of_row, place, item)
+
+    def arranged(column: Any) -> Any:
+        return scatter(found_of_row, place.copy(), column)
 
     largest = np.maximum(abs(found[first_found[:-1]]), abs(found[first_found[1:] - 1]))
     is_tied = np.diff(found, prepend=0) <= np.repeat(ROUNDING * largest, counts)
@@ -119,9 +139,9 @@ def _by_mark(starts: Ints, item: Codes, rating: Floats) -> tuple[Ints, Floats, I
             first_found - np.searchsorted(tied, first_found),
             np.delete(found, tied),
             np.delete(first_row, tied),
-            item,
+            arranged,
         )
-    return first_found, found, first_row, item
+    return first_found, found, first_row, arranged
 
 
 @kernel

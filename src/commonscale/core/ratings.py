@@ -3,15 +3,18 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
-from commonscale.core.arrays import Ints
+from commonscale.core.arrays import Codes, Ints
 from commonscale.core.components import connected_components
+from commonscale.core.contexts import Contexts
 from commonscale.core.engine import Engine
 from commonscale.core.errors import DataError, OptionError
+from commonscale.core.ids import places_of
 from commonscale.core.messages import Message
 from commonscale.core.shard import Shard
-from commonscale.core.subsets import without_unrated
+from commonscale.core.subsets import without_unrated, without_unrated_outputs
 from commonscale.core.summary import Range, Summary
 
 
@@ -31,6 +34,7 @@ class Ratings:
     """What the user's ratings were multiplied by, and what results must be multiplied by in turn."""
     scale: tuple[float, float] | None = None
     """The lowest and the highest possible rating on the user's own scale, if they stated it."""
+    contexts: Contexts | None = field(default=None, kw_only=True)
     running_summary: Summary | None = field(default=None, kw_only=True)
     """A summary that live scores have kept up, and that is newer than the shards."""
 
@@ -46,7 +50,20 @@ class Ratings:
     @cached_property
     def item_places(self) -> Ints:
         """Each item's place in order of id. What is drawn by place does not depend on the order of the rows."""
-        return self.item_ids.arg_sort().arg_sort().to_numpy().astype("int64")
+        return places_of(self.item_ids)
+
+    @cached_property
+    def by_output(self) -> "Ratings":
+        """The same ratings, with each output as an item of its own that bears its item's id."""
+        if self.contexts is None:
+            return self
+        item_ids = self.item_ids.gather(self.contexts.item)
+        return replace(self, engine=self.engine.derive(_by_output), item_ids=item_ids, contexts=None)
+
+    def in_contexts(self, item_ids: pl.Series, contexts: Contexts) -> "Ratings":
+        """Gather ratings whose items are so far single outputs under the items that those belong to."""
+        engine = self.engine.derive(_by_item, contexts.item.astype(np.uint32), len(item_ids))
+        return replace(self, engine=engine, item_ids=item_ids, contexts=contexts)
 
     @property
     def bounds(self) -> Range:
@@ -56,7 +73,11 @@ class Ratings:
     def subset(self, engine: Engine[Shard]) -> tuple["Ratings", Ints]:
         """Give the ratings in shards that were derived from these, and the codes that their items have here."""
         shards, kept = without_unrated(engine)
-        return replace(self, engine=shards, item_ids=self.item_ids.gather(kept)), kept
+        contexts = self.contexts
+        if contexts is not None:
+            shards, outputs = without_unrated_outputs(shards)
+            contexts = contexts.subset(outputs)
+        return replace(self, engine=shards, item_ids=self.item_ids.gather(kept), contexts=contexts), kept
 
     def require_raters(self, purpose: object) -> pl.Series:
         """Give the raters' ids, or raise an error that says what needs them."""
@@ -79,3 +100,12 @@ class Ratings:
                 purpose=purpose,
                 advice=advice,
             )
+
+
+def _by_output(shard: Shard) -> Shard:
+    return shard.by_output
+
+
+def _by_item(shard: Shard, item_of_output: Codes, n_items: int) -> Shard:
+    item = item_of_output.take(shard.item)
+    return replace(shard, item=item, n_items=n_items, output=shard.item, n_outputs=shard.n_items)

@@ -9,15 +9,18 @@ from commonscale.core.kernel import kernel
 from commonscale.core.shard import Shard
 
 
-def sum_by_item(shard: Shard, value: Floats, weight: Floats | None = None, shift: Floats | None = None) -> Floats:
+def sum_by_item(
+    shard: Shard, value: Floats, weight: Floats | None = None, shift: Floats | None = None, by_row: Floats | None = None
+) -> Floats:
     """Give a row for each item, with the sums of `weight` and of `weight * (value - shift)` over its ratings.
 
-    `value` has an entry for each mark. `weight` and `shift` have one for each rater.
+    `value` has an entry for each mark. `weight` and `shift` have one for each rater. Any `by_row` has one for
+    each rating, and multiplies its weight.
     """
     weight = np.ones(len(shard.rater)) if weight is None else weight
     shift = np.zeros(len(shard.rater)) if shift is None else shift
     sums = np.zeros((shard.n_items, 2))
-    _add_to_items(shard.item, shard.first_mark, shard.first_row, value, weight, shift, sums)
+    _add_to_items(shard.item, shard.first_mark, shard.first_row, value, weight, shift, by_row, sums)
     return sums
 
 
@@ -48,16 +51,23 @@ def sum_by_rater(shard: Shard, value: Floats, table: Floats) -> RaterSums:
 
 @kernel
 def _add_to_items(
-    item: Codes, first_mark: Ints, first_row: Ints, value: Floats, weight: Floats, shift: Floats, sums: Floats
+    item: Codes,
+    first_mark: Ints,
+    first_row: Ints,
+    value: Floats,
+    weight: Floats,
+    shift: Floats,
+    by_row: Floats | None,
+    sums: Floats,
 ) -> None:
     for rater in range(len(weight)):
         share = weight[rater]
         for mark in range(first_mark[rater], first_mark[rater + 1]):
             amount = share * (value[mark] - shift[rater])
             for row in range(np.uint64(first_row[mark]), np.uint64(first_row[mark + 1])):  # unsigned indexes faster
-                code = item[row]
-                sums[code, 0] += share
-                sums[code, 1] += amount
+                code, factor = item[row], 1.0 if by_row is None else by_row[row]  # Numba compiles each case apart
+                sums[code, 0] += factor * share
+                sums[code, 1] += factor * amount
 
 
 @kernel

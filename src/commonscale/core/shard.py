@@ -1,6 +1,6 @@
 """A block of whole raters: the unit that every method works on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -33,6 +33,18 @@ class Shard:
     """The code of each rating's item."""
     n_items: int
     """The length of a vector over items."""
+    weight: Floats | None = None
+    """What each rating counts for in its item's score, or None if all count alike."""
+    output: Codes | None = None
+    """Where items were rated in several contexts, the code of each rating's pair of an item and a context."""
+    n_outputs: int = 0
+
+    @property
+    def by_output(self) -> "Shard":
+        """The same ratings, with each output as an item of its own. Without contexts, each item is one output."""
+        if self.output is None:
+            return self
+        return replace(self, item=self.output, n_items=self.n_outputs, output=None, n_outputs=0)
 
     @property
     def rater_rows(self) -> Ints:
@@ -73,7 +85,7 @@ class Shard:
         origin = self.per_mark(self.rater_rows[:-1])
         return self.first_row[:-1] - origin, self.first_row[1:] - origin, self.per_mark(self.n)
 
-    def rater_mean(self, per_mark: Floats) -> Floats:
+    def rater_mean(self, per_mark: Floats | Ints) -> Floats:
         """Average a value of the marks over each rater's ratings."""
         mean: Floats = np.add.reduceat(per_mark * self.uses, self.first_mark[:-1]) / self.n
         return mean

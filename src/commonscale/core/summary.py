@@ -46,6 +46,17 @@ class Summary:
     range: Range
     mean: float
     variance: float
+    weighted: Floats | None = None
+    """Where ratings have weights, a row for each item with their sum, and the weighted sum of the ratings."""
+
+    @property
+    def weight(self) -> Floats:
+        """What each item's ratings count for together. Without weights, this is their number."""
+        return self.n if self.weighted is None else self.weighted[:, 0]
+
+    @property
+    def weighted_mean(self) -> Floats:
+        return self.item_mean if self.weighted is None else self.weighted[:, 1] / self.weight
 
     @property
     def within_squares(self) -> float:
@@ -55,10 +66,13 @@ class Summary:
     @classmethod
     def of(cls, engine: Engine[Shard], *, has_raters: bool) -> "Summary":
         sums, n_raters, sizes, given, moments = engine.total(_count)
-        n, total = sums.T.copy()
+        n, total = sums[:, :2].T.copy()
+        weighted = sums[:, 2:].copy() if sums.shape[1] > 2 else None
         mean, variance = moments.mean, moments.squares / moments.n if given.width else 0.0
         item_mean = np.clip(total / n, given.low, given.high)
-        return cls(n, item_mean, int(n.sum()), n_raters * has_raters, np.array(sorted(sizes)), given, mean, variance)
+        return cls(
+            n, item_mean, int(n.sum()), n_raters * has_raters, np.array(sorted(sizes)), given, mean, variance, weighted
+        )
 
 
 @dataclass(frozen=True)
@@ -79,4 +93,6 @@ def _count(shard: Shard) -> tuple[Floats, int, set[int], Range, _Moments]:
     sums, sizes = sum_by_item(shard, shard.mark), set(np.flatnonzero(np.bincount(shard.n)).tolist())
     mean = float(sums[:, 1].sum()) / len(shard.item)
     moments = _Moments(len(shard.item), mean, float(((shard.mark - mean) ** 2 * shard.uses).sum()))
+    if shard.weight is not None:
+        sums = np.column_stack([sums, sum_by_item(shard, shard.mark, by_row=shard.weight)])
     return sums, len(shard.rater), sizes, Range(float(shard.mark.min()), float(shard.mark.max())), moments

@@ -48,8 +48,8 @@ def _joined(pieces: list[Rows]) -> Rows:
     if len(pieces) == 1:
         return pieces[0]
     if any(piece.lengths is None for piece in pieces):
-        return Rows(*map(np.concatenate, zip(*(piece.flat()[:3] for piece in pieces), strict=True)))
-    return Rows(*map(np.concatenate, zip(*pieces, strict=True)))
+        pieces = [piece.flat() for piece in pieces]
+    return Rows._make(None if column[0] is None else np.concatenate(column) for column in zip(*pieces, strict=True))
 
 
 def _partition(stack: list[Rows], shard_of_rater: Codes) -> list[tuple[int, Rows]]:
@@ -59,12 +59,12 @@ def _partition(stack: list[Rows], shard_of_rater: Codes) -> list[tuple[int, Rows
         return [(0, rows) for rows in stack]
     if all(rows.is_in_order for rows in stack):
         return [piece for rows in stack for piece in _cut(rows, shard_of_rater.take(rows.rater))]
-    rater, item, rating, _ = _joined(stack).flat()
-    order, starts = sort_by_key(shard_of_rater.take(rater), n_shards)
+    rows = _joined(stack).flat()
+    order, starts = sort_by_key(shard_of_rater.take(rows.rater), n_shards)
     order, bounds = order.astype(np.intp), starts.tolist()
-    rater, item, rating = rater.take(order), item.take(order), rating.take(order)
+    rows = rows.part(order, order)
     spans = [(number, slice(bounds[number], bounds[number + 1])) for number in np.flatnonzero(np.diff(starts)).tolist()]
-    return [(number, Rows(rater[span], item[span], rating[span])) for number, span in spans]
+    return [(number, rows.part(span, span)) for number, span in spans]
 
 
 def _cut(rows: Rows, shard: Codes) -> list[tuple[int, Rows]]:
@@ -74,6 +74,5 @@ def _cut(rows: Rows, shard: Codes) -> list[tuple[int, Rows]]:
     pieces = []
     for at in range(len(cuts) - 1):
         runs, span = slice(*cuts[at : at + 2]), slice(*row_cuts[at : at + 2])
-        lengths = None if rows.lengths is None else rows.lengths[runs]
-        pieces.append((int(shard[runs.start]), Rows(rows.rater[runs], rows.item[span], rows.rating[span], lengths)))
+        pieces.append((int(shard[runs.start]), rows.part(runs, span)))
     return pieces

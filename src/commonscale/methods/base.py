@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple
 
 from commonscale.core.arrays import Floats, Ints
 from commonscale.core.barycenter import QuantileFunction, QuantileMethod, jumps
+from commonscale.core.errors import OptionError
 from commonscale.core.fit import Fit
 from commonscale.core.messages import Message
 from commonscale.core.options import Options, require, require_count
@@ -53,6 +54,8 @@ class Method(Options, ABC):
     """Whether its fits give intervals and draws by themselves. Other methods get them from the bootstrap."""
     is_incremental: ClassVar[bool] = False
     """Whether `incremental` can follow changes, as live scores need."""
+    takes_weights: ClassVar[bool] = False
+    """Whether its definition lets single ratings count for more than others."""
     reproducibility: ClassVar[float] = 1e-13
     """Two fits of the same ratings differ by less than this share of the largest score."""
 
@@ -134,6 +137,13 @@ class Fitted:
 
     @classmethod
     def of(cls, ratings: Ratings, method: Method) -> "Fitted":
+        if ratings.summary.weighted is not None and not method.takes_weights:
+            raise OptionError(
+                "method_has_no_weights",
+                "The published definition of the {method} method has no weights, so it cannot take {--weight} or "
+                "{--half-life}. The default method can.",
+                method=method.name,
+            )
         fit = method.fit(ratings)
         if method.rescale:  # now, while the shards are at hand
             fit = replace(fit, consensus=method.consensus(ratings))

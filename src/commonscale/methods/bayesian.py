@@ -17,7 +17,7 @@ class Bayesian(Method):
     """Scores an item with `n` ratings by `(C*m + n*mean) / (C + n)`.
 
     By default the prior mean `m` is the mean of the item means, and the prior weight `C` is the mean number of ratings
-    per item.
+    per item. Where ratings have weights, `n` is their sum.
     """
 
     name = "bayesian"
@@ -25,6 +25,7 @@ class Bayesian(Method):
     description = "A score is an average that is cautious about items with few ratings."
     caveats = Caveats(ignores_leniency=True, ignores_sample_size=False)
     is_incremental = True
+    takes_weights = True
 
     prior_mean: float | None = None
     prior_weight: float | None = None
@@ -38,8 +39,8 @@ class Bayesian(Method):
 
     def from_summary(self, summary: Summary, sign: int) -> Fit:
         """Fit from the items' counts and means, which are all that this method needs."""
-        mean = float(summary.item_mean.mean() if self.prior_mean is None else sign * self.prior_mean)
-        weight = float(summary.n.mean() if self.prior_weight is None else self.prior_weight)
+        mean = float(summary.weighted_mean.mean() if self.prior_mean is None else sign * self.prior_mean)
+        weight = float(summary.weight.mean() if self.prior_weight is None else self.prior_weight)
         bounds = summary.range + Range(mean, mean)
         return replace(plain_fit(summary), prior_mean=mean, prior_weight=weight, bounds=bounds)
 

@@ -25,7 +25,7 @@ class IncrementalFit:
     def sums(self, shard: Shard, sign: Floats) -> Floats:
         """Give a row of sums for each item. A rater whose `sign` is -1 is taken out of them."""
         value, weight, leniency = self.full.rule(shard)
-        return sum_by_item(shard, value, sign if weight is None else sign * weight, leniency)
+        return sum_by_item(shard, value, sign if weight is None else sign * weight, leniency, shard.weight)
 
     def is_outdated_by(self, changed: list[Shard], signs: Floats) -> bool:
         """Take note of some changed raters, and say whether they call for a full fit. `signs` is by rater code."""

@@ -22,6 +22,7 @@ class Mean(Method):
     description = "A score is the plain average of an item's marks."
     caveats = Caveats(ignores_leniency=True)
     is_incremental = True
+    takes_weights = True
 
     def fit(self, ratings: Ratings) -> Fit:
         return plain_fit(ratings.summary)
@@ -37,8 +38,10 @@ class RunningMean(IncrementalFit):
 
 
 def plain_fit(summary: Summary) -> Fit:
-    """Make the fit in which every rating counts once, as it was given."""
-    return Fit(_as_given, np.column_stack([summary.n, summary.n * summary.item_mean]), bounds=summary.range)
+    """Make the fit in which every rating counts by its own weight, as it was given."""
+    return Fit(
+        _as_given, np.column_stack([summary.weight, summary.weight * summary.weighted_mean]), bounds=summary.range
+    )
 
 
 def _as_given(shard: Shard) -> Converted:

@@ -51,8 +51,8 @@ def _fit_normalised(
     ratings: Ratings, normalised: Engine[Normalised], normalisation: Normalisation, screening: Screening | None
 ) -> CalibratedFit:
     summary, discounts = ratings.summary, normalisation.discounts
-    n, plain_mean = discounts.remaining(summary.n, summary.item_mean)
-    how_open = openness(n, summary.n_raters)
+    n, plain_mean = discounts.remaining(summary)
+    how_open = openness(discounts.remaining(replace(summary, weighted=None))[0], summary.n_raters)
     (state, reference, swept), converged = RandomEffects(normalised, summary, ratings.components).solve()
     # Weighing by ratings keeps a few one-time raters from moving the level of every score.
     state = state._replace(average=state.average + swept.leniency_by_rating / summary.n_ratings)
@@ -90,7 +90,9 @@ def _fit_normalised(
 def _batches(measured: Measured, lead: Floats) -> Floats:
     """Give two weighted sums for each item of the leads of its raters' other items: exactly, and as `batch_sums`."""
     normalised, raters = measured
-    share, whole_batches = rater_sums(normalised, raters.weight / normalised.shard.n, raters.batch).T
+    share, whole_batches = rater_sums(
+        normalised, raters.weight / normalised.shard.n, raters.batch, normalised.shard.weight
+    ).T
     return np.column_stack([whole_batches - share * lead, batch_sums(normalised, raters)])
 
 
@@ -106,12 +108,13 @@ def fit_without_raters(ratings: Ratings) -> Fit:
         return np.log(np.array([shrunk.prior_variance, noise_variance(squares, summary)]) / guess), 1 / noise
 
     precision, converged = fixed_point(step, np.zeros(2), 1e-5)
-    evidence = Evidence(mean, n * precision, np.zeros(len(n)), n, mean)
+    weight, weighted_mean = summary.weight, summary.weighted_mean
+    evidence = Evidence(weighted_mean, weight * precision, np.zeros(len(n)), weight, weighted_mean)
     estimates = Prior.fitted_to(evidence, ratings, 0.0, openness(n, int(n.max()))).shrink(evidence)
     own = estimates.variance + unidentified_variance(summary, estimates, evidence)
     return Fit(
         rule=_Weigh(precision),
-        sums=precision * np.column_stack([n, n * mean]),
+        sums=precision * np.column_stack([weight, weight * weighted_mean]),
         prior_mean=estimates.prior_mean,
         prior_weight=estimates.prior_weight,
         bounds=ratings.bounds,

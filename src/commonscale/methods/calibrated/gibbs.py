@@ -10,10 +10,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from commonscale.core.arrays import Floats
+from commonscale.core.engine import Engine
 from commonscale.core.ids import keys_of
 from commonscale.core.ratings import Ratings
 from commonscale.core.reductions import sum_by_item
 from commonscale.core.shard import Shard
+from commonscale.methods.calibrated.normalisation import Normalised
 from commonscale.methods.calibrated.prior import Estimates
 from commonscale.methods.calibrated.raters import Calibrate, measure
 from commonscale.methods.calibrated.variance import level_variance
@@ -29,9 +31,7 @@ def inherited_errors(ratings: Ratings, rule: Calibrate, estimates: Estimates, rn
     summary, components, places = ratings.summary, ratings.components, ratings.item_places
     # Each sweep forgets about the share of an item's estimate that its prior makes up.
     forgotten = np.average(estimates.variance * estimates.prior_weight, weights=summary.n)
-    n_sweeps = int(np.clip(3 / forgotten, FEWEST_SWEEPS, MOST_SWEEPS))
-    n_chains = int(np.clip(SMALL_WORK / n_sweeps / summary.n_ratings, FEWEST_CHAINS, MOST_CHAINS))
-    n_sweeps = min(n_sweeps, max(FEWEST_SWEEPS, int(MOST_WORK / n_chains / summary.n_ratings)))
+    n_chains, n_sweeps = budget(summary.n_ratings, float(forgotten))
 
     # The components' levels would move slowest, so each chain starts from a draw of those.
     level = np.sqrt(level_variance(components, ratings.engine.total(_shares_of_raters), estimates, rule.reference))
@@ -39,47 +39,59 @@ def inherited_errors(ratings: Ratings, rule: Calibrate, estimates: Estimates, rn
     np.minimum.at(first_place, components, places)
     inherited: Floats = (level[:, None] * rng.standard_normal((len(places), n_chains))[first_place])[components]
     own = estimates.variance[:, None]
-    with ratings.engine.derive(_Design.of, rule, ratings.rater_ids) as design:
+    with ratings.engine.derive(_design, rule, ratings.rater_ids) as design:
         for _ in range(n_sweeps):
             errors = inherited + np.sqrt(own) * rng.standard_normal(inherited.shape)[places]
-            inherited = own * design.total(
-                _Design.inherited, errors, rng.integers(1 << 63, size=n_chains, dtype=np.uint64)
-            )
+            inherited = own * through_raters(design, errors, rng)
     return inherited
+
+
+def budget(n_ratings: int, forgotten: float) -> tuple[int, int]:
+    """Choose the numbers of chains and of sweeps, where each sweep forgets this share of the one before."""
+    n_sweeps = int(np.clip(3 / forgotten, FEWEST_SWEEPS, MOST_SWEEPS))
+    n_chains = int(np.clip(SMALL_WORK / n_sweeps / n_ratings, FEWEST_CHAINS, MOST_CHAINS))
+    return n_chains, min(n_sweeps, max(FEWEST_SWEEPS, int(MOST_WORK / n_chains / n_ratings)))
+
+
+def through_raters(design: Engine["Design"], errors: Floats, rng: np.random.Generator) -> Floats:
+    """Draw the raters' errors given the items', and sum their weighted effects on each item."""
+    seeds = rng.integers(1 << 63, size=(errors.shape[1],), dtype=np.uint64)
+    sums: Floats = design.total(Design.inherited, errors, seeds)
+    return sums
+
+
+def _design(shard: Shard, rule: Calibrate, rater_ids: pl.Series | None) -> "Design":
+    normalised = rule.normalisation(shard)
+    raters = measure(normalised, rule.reference)
+    return Design.of(normalised, raters.weight, raters.leniency_variance, rater_ids)
 
 
 def _shares_of_raters(shard: Shard) -> Floats:
     return sum_by_item(shard, shard.mark, 1 / shard.n)[:, 0]
 
 
-class _Design(NamedTuple):
+class Design(NamedTuple):
     """Who in a shard rated what, with a column of values for each rater."""
 
-    shard: Shard
-    kept_rows: tuple[NDArray[np.int64], Floats] | None
-    """The rows that are discounted, and the share of its weight that each keeps."""
+    normalised: Normalised
     weight: Floats
     leniency_variance: Floats
     key: NDArray[np.uint64]
 
     @classmethod
-    def of(cls, shard: Shard, rule: Calibrate, rater_ids: pl.Series | None) -> "_Design":
-        normalised = rule.normalisation(shard)
-        raters, discounted = measure(normalised, rule.reference), normalised.discounted
-        key = keys_of(shard.rater_names(rater_ids)).hash().to_numpy()
-        kept_rows = None if discounted is None else (discounted.row, 1 - discounted.lost)
-        return cls(shard, kept_rows, raters.weight[:, None], raters.leniency_variance[:, None], key[:, None])
+    def of(
+        cls, normalised: Normalised, weight: Floats, leniency_variance: Floats, rater_ids: pl.Series | None
+    ) -> "Design":
+        key = keys_of(normalised.shard.rater_names(rater_ids)).hash().to_numpy()
+        return cls(normalised, weight[:, None], leniency_variance[:, None], key[:, None])
 
     def inherited(self, errors: Floats, seeds: NDArray[np.uint64]) -> Any:
-        """Draw the raters' errors given the items', and sum their weighted effects on each item."""
+        """Give this shard's part of `through_raters`."""
         from scipy.sparse import csr_array
 
-        shard, kept_rows, weight, variance, key = self
-        kept = np.ones(len(shard.item))
-        if kept_rows is not None:
-            np.put(kept, *kept_rows)
+        (normalised, weight, variance, key), shard = self, self.normalised.shard
         where = shard.item.view(np.int32), shard.rater_rows.astype(np.int32)
-        rated = csr_array((kept, *where), shape=(len(weight), shard.n_items))
+        rated = csr_array((normalised.row_weights(), *where), shape=(len(weight), shard.n_items))
         return rated.T @ (weight * (variance * weight * (rated @ errors) + np.sqrt(variance) * _noise(key + seeds)))
 
 

@@ -1,7 +1,8 @@
 """Bounds the effect of any one rating on its item, as Huber's estimator does.
 
 This takes a fixed number of rounds once the raters are measured. Inside their iteration, each item would converge at a
-rate of its own, which defeats the acceleration.
+rate of its own, which defeats the acceleration. The ratings' own weights enter here too, so that raters are measured on
+all their ratings alike.
 """
 
 from typing import NamedTuple
@@ -35,17 +36,21 @@ def robust_averages(
 ) -> Robust:
     """Start from the averages in `state`. `level` is the leniency of the rater whose scale they are on."""
     average, precision = state.average, state.precision
-    margin = (1 - openness) * PANEL_MARGIN * summary.variance**0.5
     for _ in range(ROUNDS):
         _, quality, variance, _ = shrink(average, precision, state.quality_variance, first_guess(summary))
-        reach = REACH * np.sqrt(variance + state.noise_variance)
-        limits = np.column_stack([quality - reach, quality + reach]).clip(
-            summary.range.low - margin, summary.range.high + margin
-        )
+        limits = limits_around(quality, variance + state.noise_variance, summary, openness)
         precision, total = measured.total(_sums, level, limits).T
         average = total / precision
     return Robust(limits, precision, average)
 
 
+def limits_around(expected: Floats, variance: Floats, summary: Summary, openness: float) -> Floats:
+    """Give a row with the low and the high limit for each item, whose ratings have this mean and variance."""
+    reach, margin = REACH * np.sqrt(variance), (1 - openness) * PANEL_MARGIN * summary.variance**0.5
+    limits = np.column_stack([expected - reach, expected + reach])
+    return limits.clip(summary.range.low - margin, summary.range.high + margin)
+
+
 def _sums(measured: Measured, level: float, limits: Floats) -> Floats:
-    return rating_sums(measured.normalised, measured.raters.weight, measured.raters.leniency - level, limits)
+    normalised, raters = measured
+    return rating_sums(normalised, raters.weight, raters.leniency - level, limits, normalised.shard.weight)

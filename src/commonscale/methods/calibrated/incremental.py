@@ -58,7 +58,7 @@ class RunningCalibrated(IncrementalFit):
         normalised, reference = self.rule.normalisation(shard), self.rule.reference
         raters = measure(normalised, reference)
         raters = raters._replace(weight=sign * raters.weight)
-        own = rating_sums(normalised, raters.weight, raters.leniency - self.rule.level, self.rule.limits)
+        own = rating_sums(normalised, raters.weight, raters.leniency - self.rule.level, self.rule.limits, shard.weight)
         return np.column_stack([own, batch_sums(normalised, raters)])
 
     def is_outdated_by(self, changed: list[Shard], signs: Floats) -> bool:
@@ -80,7 +80,7 @@ class RunningCalibrated(IncrementalFit):
     def updated(self, sums: Floats, summary: Summary, rated: Ints) -> Fit:
         precision, total, batches = sums.take(rated, axis=0).T
         average, full = total / precision, self.full
-        n, plain_mean = self._recounted(rated).remaining(summary.n, summary.item_mean)
+        n, plain_mean = self._recounted(rated).remaining(summary)
         estimates = full.prior.shrink(Evidence(average, precision, batches / precision, n, plain_mean))
         # The further variances keep their proportion. For a new item it is that of the thinnest.
         variances = []

@@ -15,42 +15,54 @@ def limited(values: Floats, limits: Floats) -> Floats:
     return softly_clipped(values, limits[:, 0], limits[:, 1], BEYOND_LIMIT)
 
 
-def rating_sums(normalised: Normalised, weight: Floats, leniency: Floats, limits: Floats | None = None) -> Floats:
-    """Give each item's weight, and the weighted sum of its ratings less their leniency, within any `limits`."""
+def rating_sums(
+    normalised: Normalised, weight: Floats, leniency: Floats, limits: Floats | None = None, by_row: Floats | None = None
+) -> Floats:
+    """Give each item's weight, and the weighted sum of its ratings less their leniency, within any `limits`.
+
+    Any `by_row` multiplies the weight of each rating, as in `sum_by_item`.
+    """
     shard, value, discounted = normalised.shard, normalised.value, normalised.discounted
     if limits is None:
-        sums = sum_by_item(shard, value, weight, leniency)
+        sums = sum_by_item(shard, value, weight, leniency, by_row)
     else:
         table = np.zeros((shard.n_items, 4))  # an item's sums and limits share a line of the cache
         table[:, 2:] = limits
-        _add_limited(shard.item, shard.first_mark, shard.first_row, value, weight, leniency, table)
+        _add_limited(shard.item, shard.first_mark, shard.first_row, value, weight, leniency, by_row, table)
         sums = table[:, :2].copy()
     if discounted is not None:
         counted = value[discounted.mark] - leniency[discounted.rater]
         counted = counted if limits is None else limited(counted, limits[shard.item[discounted.row]])
-        _take_back(sums, normalised, weight, counted)
+        _take_back(sums, normalised, weight, counted, by_row)
     return sums
 
 
-def rater_sums(normalised: Normalised, weight: Floats, value: Floats) -> Floats:
+def rater_sums(normalised: Normalised, weight: Floats, value: Floats, by_row: Floats | None = None) -> Floats:
     """Give each item's sums of `weight` and of `weight * value`, both of which have an entry for each of its raters."""
-    sums = sum_by_item(normalised.shard, np.zeros(len(normalised.value)), weight, -value)
+    sums = sum_by_item(normalised.shard, np.zeros(len(normalised.value)), weight, -value, by_row)
     if normalised.discounted is not None:
-        _take_back(sums, normalised, weight, value[normalised.discounted.rater])
+        _take_back(sums, normalised, weight, value[normalised.discounted.rater], by_row)
     return sums
 
 
-def _take_back(sums: Floats, normalised: Normalised, weight: Floats, counted: Floats) -> None:
+def _take_back(sums: Floats, normalised: Normalised, weight: Floats, counted: Floats, by_row: Floats | None) -> None:
     """Take out what the discounted ratings lose. That is cheaper than a weight for every rating."""
     assert normalised.discounted is not None
     row, _, rater, lost = normalised.discounted
-    lost_weight = lost * weight[rater]
+    lost_weight = lost * weight[rater] * (1 if by_row is None else by_row[row])
     np.subtract.at(sums, normalised.shard.item[row], np.column_stack([lost_weight, lost_weight * counted]))
 
 
 @kernel
 def _add_limited(
-    item: Codes, first_mark: Ints, first_row: Ints, value: Floats, weight: Floats, shift: Floats, table: Floats
+    item: Codes,
+    first_mark: Ints,
+    first_row: Ints,
+    value: Floats,
+    weight: Floats,
+    shift: Floats,
+    by_row: Floats | None,
+    table: Floats,
 ) -> None:
     for rater in range(len(weight)):
         share = weight[rater]
@@ -59,6 +71,7 @@ def _add_limited(
             given = value[mark] - shift[rater]
             unlimited = share * BEYOND_LIMIT * given
             for row in range(np.uint64(first_row[mark]), np.uint64(first_row[mark + 1])):
-                code = item[row]
-                table[code, 0] += share
-                table[code, 1] += unlimited + inside_share * min(max(given, table[code, 2]), table[code, 3])
+                code, factor = item[row], 1.0 if by_row is None else by_row[row]
+                inside = min(max(given, table[code, 2]), table[code, 3])
+                table[code, 0] += factor * share
+                table[code, 1] += factor * (unlimited + inside_share * inside)

@@ -51,6 +51,13 @@ class Normalised(NamedTuple):
     """The sum of each rater's values."""
     discounted: Discounted | None = None
 
+    def row_weights(self) -> Floats:
+        """Give each rating's own weight, less any discount."""
+        weight = np.ones(len(self.shard.item)) if self.shard.weight is None else self.shard.weight.copy()
+        if self.discounted is not None:
+            weight[self.discounted.row] *= 1 - self.discounted.lost
+        return weight
+
 
 @dataclass(frozen=True)
 class Normalisation:
@@ -58,7 +65,7 @@ class Normalisation:
 
     discounts: Discounts
     consensus: QuantileFunction | None = None
-    """This is None if no rater's marks vary."""
+    """If this is None, as where no rater's marks vary, all marks stay as they are."""
     usual_spread: float = 0.0
     widening: float = 0.0
     """Averaging the consensus over tied and few marks narrows it. This gives the raters, in all, their spread back."""
@@ -70,6 +77,12 @@ class Normalisation:
             return cls(discounts)
         return cls(discounts, QuantileFunction.barycenter(total_jumps, weight, "tie_average"), spread / weight)
 
+    @classmethod
+    def of_effort(cls, ratings: Ratings, discounts: Discounts) -> "Normalisation":
+        """Leave all marks as they are, and only weigh each rater's effort."""
+        weight, spread = ratings.engine.total(_weighted_spreads)
+        return cls(discounts, usual_spread=spread / weight if weight else 0.0)
+
     def __call__(self, shard: Shard) -> Normalised:
         return self.finish(self.blend(shard))
 
@@ -77,14 +90,18 @@ class Normalisation:
         """Mix each mark with its value on the consensus scale. Each rater's mean stays as it is."""
         total = shard.rater_mean(shard.mark) * shard.n
         if self.consensus is None:
-            return Normalised(shard, shard.mark, np.ones(len(shard.rater)), total)
-        reliability, places = _reliability(shard), shard.places()
-        moved = shard.centred(self.consensus.transport(*places) - shard.mark)
-        variety = 1 - shard.rater_mean(shard.uses / places[2])
+            return Normalised(shard, shard.mark, self._trust(shard), total)
+        moved = shard.centred(self.consensus.transport(*shard.places()) - shard.mark)
+        return Normalised(shard, shard.mark + shard.per_mark(_reliability(shard)) * moved, self._trust(shard), total)
+
+    def _trust(self, shard: Shard) -> Floats:
+        if not self.usual_spread:
+            return np.ones(len(shard.rater))
+        variety = 1 - shard.rater_mean(shard.uses) / shard.n
         effort = np.maximum(shard.spread() / (NARROW * self.usual_spread), variety / REPETITIVE)
         effort = np.square(np.square(np.minimum(effort, 1)))
-        trust = effort + (1 - effort) / (1 + np.square(np.square(shard.n / TELLING_RECORD)))
-        return Normalised(shard, shard.mark + shard.per_mark(reliability) * moved, trust, total)
+        trust: Floats = effort + (1 - effort) / (1 + np.square(np.square(shard.n / TELLING_RECORD)))
+        return trust
 
     def fitted_to(self, blended: Engine[Normalised]) -> "Normalisation":
         lost, reach = blended.total(_lost_spread)
@@ -93,6 +110,8 @@ class Normalisation:
     def finish(self, blended: Normalised) -> Normalised:
         """Widen and winsorise the blended marks, and find the ratings that are discounted."""
         shard, mean = blended.shard, blended.total / blended.shard.n
+        if self.consensus is None:
+            return blended._replace(discounted=self._discounted(shard))
         widening = 1 + self.widening * _reliability(shard) * shard.varies
         deviation = self._winsorised(shard, shard.per_mark(widening) * (blended.value - shard.per_mark(mean)))
         value = shard.per_mark(mean) + deviation
@@ -141,8 +160,12 @@ def _reliability(shard: Shard) -> Floats:
 
 
 def _weighted_scales(shard: Shard, sizes: Ints) -> tuple[Jumps, float, float]:
+    return jumps(shard, sizes, _reliability(shard) * shard.varies), *_weighted_spreads(shard)
+
+
+def _weighted_spreads(shard: Shard) -> tuple[float, float]:
     weight = _reliability(shard) * shard.varies
-    return jumps(shard, sizes, weight), float(weight.sum()), float((weight * shard.spread()).sum())
+    return float(weight.sum()), float((weight * shard.spread()).sum())
 
 
 def _lost_spread(blended: Normalised) -> tuple[float, float]:

@@ -7,8 +7,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from commonscale.core.arrays import Codes, Floats, ratio
-from commonscale.core.fit import Interval
+from commonscale.core.arrays import Codes, Floats, Ints, ratio
+from commonscale.core.fit import Covariance, Interval
 from commonscale.core.ratings import Ratings
 from commonscale.methods.calibrated.gibbs import inherited_errors
 from commonscale.methods.calibrated.prior import Estimates
@@ -16,6 +16,17 @@ from commonscale.methods.calibrated.raters import Calibrate
 from commonscale.methods.calibrated.skew_normal import SkewNormal
 
 BLOCK_CELLS = 1 << 18  # draws times items that are made at once
+
+
+def normal_draws(covariance: Covariance, places: Ints, rng: np.random.Generator, n_draws: int) -> Iterator[Floats]:
+    """Draw all items' errors jointly, in blocks. `places` ties the noise to the items' ids."""
+    block = max(1, BLOCK_CELLS // len(places))
+    for done in range(0, n_draws, block):
+        size = min(block, n_draws - done)
+        own = rng.standard_normal((size, len(places)), np.float32).take(places, axis=1)
+        # A random blend of the loadings has their covariance, so that a few chains give many draws.
+        shared = rng.standard_normal((size, covariance.loadings.shape[1])) @ covariance.loadings.T
+        yield shared + np.sqrt(covariance.own) * own
 
 
 @dataclass(frozen=True)
@@ -38,18 +49,18 @@ class SkewedPosterior:
         low, high = (mean - stretch * np.expm1(-shape * (end + shape / 2)) for end in (-z, z))
         return Interval(np.minimum(low, self.estimates.mean[items]), np.maximum(high, self.estimates.mean[items]))
 
-    def draws(self, ratings: Ratings, rng: np.random.Generator, n_draws: int) -> Iterator[Floats]:
-        n_items, own_share = len(self.own_variance), self.own_variance / (self.own_variance + self.inherited_variance)
+    def covariance(self, ratings: Ratings, rng: np.random.Generator) -> Covariance:
+        n_items = len(self.own_variance)
         chains = inherited_errors(ratings, self.rule, self.estimates, rng) if self.rule else np.zeros((n_items, 1))
         # The chains only say how errors go together. Their size is that of the intervals.
-        chains *= np.sqrt(ratio(1 - own_share, (chains**2).sum(axis=1)))[:, None]
-        block = max(1, BLOCK_CELLS // n_items)
-        for done in range(0, n_draws, block):
-            size = min(block, n_draws - done)
-            own, blur = rng.standard_normal((2, size, n_items), np.float32).take(ratings.item_places, axis=2)
-            # A random blend of the chains has their covariance, so that a few chains give many draws.
-            inherited = rng.standard_normal((size, chains.shape[1])) @ chains.T
-            yield self._widened.drawn(inherited + np.sqrt(own_share) * own, blur)
+        chains *= np.sqrt(ratio(self.inherited_variance, (chains**2).sum(axis=1)))[:, None]
+        return Covariance(self.own_variance, chains, max(ratings.summary.n_ratings - n_items, 1))
+
+    def draws(self, ratings: Ratings, rng: np.random.Generator, n_draws: int) -> Iterator[Floats]:
+        spread = np.sqrt(self.own_variance + self.inherited_variance)
+        for errors in normal_draws(self.covariance(ratings, rng), ratings.item_places, rng, n_draws):
+            blur = rng.standard_normal(errors.shape).take(ratings.item_places, axis=1)
+            yield self._widened.drawn(errors / spread, blur)
 
     @cached_property
     def _widened(self) -> SkewNormal:
@@ -65,6 +76,9 @@ class AllEqual:
 
     def interval(self, coverage: float, items: Codes) -> Interval:
         return Interval(self.value[items], self.value[items])
+
+    def covariance(self, ratings: Ratings, rng: np.random.Generator) -> Covariance:
+        return Covariance(np.zeros(len(self.value)), np.zeros((len(self.value), 1)))
 
     def draws(self, ratings: Ratings, rng: np.random.Generator, n_draws: int) -> Iterator[Floats]:
         return (rng.random((1, len(self.value)))[:, ratings.item_places] for _ in range(n_draws))

@@ -13,6 +13,7 @@ from commonscale.methods.calibrated.skew_normal import SkewNormal
 
 MOST_ITEMS = 50_000  # a prior with seven parameters needs no more, so beyond this it is fitted to a sample
 POPULAR = 8  # ratings; the prior rises with log n at one rate below this, and at another above
+FEWEST = 0.5  # ratings; an item whose ratings weigh even less is not expected to be worse for that
 # A thin item's score stays on the side of the site's average where its plain mean is: see `_beside_the_stars`.
 PLAIN_LEAD, KEPT_LEAD, STEEPNESS = 0.1, 0.05, 4
 
@@ -26,7 +27,7 @@ class Evidence(NamedTuple):
     """How far the rest of its raters' batches lie above the average."""
     n: Floats
     plain_mean: Floats
-    """In these two, a discounted rating counts only as much as it keeps."""
+    """In these two, a rating counts by its weight, and if discounted only as much as it keeps."""
 
 
 class Estimates(NamedTuple):
@@ -131,7 +132,7 @@ class Prior:
         return moved
 
     def _features(self, evidence: Evidence) -> _Features:
-        popularity = self.openness * np.log(evidence.n / POPULAR)
+        popularity = self.openness * np.log(np.maximum(evidence.n, FEWEST) / POPULAR)
         by_batch = self.batch_slope * (evidence.batch_mean - self.usual_batch) / self.unit
         return _Features(by_batch, np.minimum(popularity, 0), np.maximum(popularity, 0))
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from commonscale.core.arrays import Codes, Floats, Ints
-from commonscale.core.fit import Converted
+from commonscale.core.fit import Adjusted, Converted
 from commonscale.core.kernel import kernel
 from commonscale.core.reductions import sum_by_rater
 from commonscale.core.shard import Shard
@@ -123,7 +123,7 @@ def batch_sums(normalised: Normalised, raters: Raters) -> Floats:
     item itself would make rivals each other's prior, and let the lower-marked one win.
     """
     n = normalised.shard.n
-    return rater_sums(normalised, raters.weight, raters.batch * (n - 1) / n**2)[:, 1]
+    return rater_sums(normalised, raters.weight, raters.batch * (n - 1) / n**2, normalised.shard.weight)[:, 1]
 
 
 @dataclass(frozen=True)
@@ -142,9 +142,9 @@ class Calibrate:
         raters = measure(normalised, self.reference)
         return Converted(normalised.value, raters.weight, raters.leniency - self.level)
 
-    def adjusted(self, item: Codes, converted: Floats) -> Floats:
+    def adjusted(self, item: Codes, converted: Floats) -> Adjusted:
         """Pull in the converted ratings that lie beyond the limits of their items."""
-        return limited(converted, self.limits[item])
+        return Adjusted(limited(converted, self.limits[item]))
 
     def among(self, codes: Ints, n_items: int, quality_variance: float) -> "Calibrate":
         """Extend the rule to more items, among which the fitted ones have these codes. The others are average."""
