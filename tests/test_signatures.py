@@ -46,10 +46,10 @@ commonscale.Live(by="track")  # call-arg
     [
         (commonscale.score, set(), {}),
         (commonscale.compare, {"by", "keep", "comments", "rescale", "bootstrap", "confidence_level"}, {}),
-        (commonscale.Live, {"by", "keep", "comments", "bootstrap", *THINNING}, {}),
+        (commonscale.Live, {"by", "keep", "comments", "context", "bootstrap", *THINNING}, {}),
         (
             commonscale.Live.update,
-            {"by", "keep", "comments", "lower_is_better", *THINNING, *OF_METHODS},
+            {"by", "keep", "comments", "context", "lower_is_better", *THINNING, *OF_METHODS},
             {"duplicates": "last"},
         ),
     ],

@@ -52,6 +52,7 @@ def score(
     rater: str | None = None,
     item: Columns | None = None,
     rating: Criteria | None = None,
+    context: Columns | None = None,
     by: str | None = None,
     time: str | None = None,
     keep: Columns | None = None,
@@ -111,6 +112,8 @@ def score(
     rating : str, list of str or dict, optional
         The column of marks, or several criteria to average. Each may have a weight, as in impact=2.
         With rows, the columns of a wide table that hold marks.
+    context : str or list of str, optional
+        The column that says what an item was rated on, such as a prompt, an utterance or a criterion.
     by : str, optional
         Score each group in this column alone.
     time : str, optional
@@ -137,7 +140,7 @@ def score(
     labels : dict, optional
         The number that a word stands for, as in Yes=1.
     duplicates : str
-        What to do where a rater rated an item twice.
+        What to do where a rater rated an item twice. With keep, each repeat counts.
     min_item_ratings : int
         Leave out items with fewer ratings.
     min_rater_ratings : int
@@ -222,6 +225,7 @@ def compare(
     rater: str | None = None,
     item: Columns | None = None,
     rating: Criteria | None = None,
+    context: Columns | None = None,
     time: str | None = None,
     ignore: Columns | None = None,
     where: str | None = None,
@@ -259,7 +263,7 @@ def compare(
         As in `score`. Each goes to the methods that have it, so a site can enter its own formula.
     rater, item, rating, scale, lower_is_better, missing, duplicates, min_item_ratings, min_rater_ratings
         As in `score`.
-    time, ignore, where, exclude_raters, exclude_items, labels
+    context, time, ignore, where, exclude_raters, exclude_items, labels
         As in `score`.
     rows, columns, header, item_ids, rater_ids, sheet, table, query, decimal, encoding
         As in `score`.

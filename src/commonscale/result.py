@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, cast
 import numpy as np
 import polars as pl
 
-from commonscale.analysis import campaigns, chances, criteria, explanation, influence, tables
+from commonscale.analysis import campaigns, chances, contexts, criteria, explanation, influence, tables
 from commonscale.analysis.agreement import Agreement, agreement
 from commonscale.analysis.consensus import Consensus
 from commonscale.analysis.findings import Findings
@@ -85,6 +85,30 @@ class Result(Generic[FrameT]):
         The same method is fitted to each criterion's marks. The table is empty where there is only one criterion.
         """
         return self._table(self._criteria)
+
+    @cached_property
+    def contexts(self) -> FrameT:
+        """A row for each context, easiest first: ``context``, ``n``, ``mean`` and ``effect``.
+
+        The effect is how much higher its ratings are than the same items get in the average context.
+        """
+        return self._table(lambda found: contexts.contexts_table(found.fitted))
+
+    @cached_property
+    def outputs(self) -> FrameT:
+        """A row for each item in each of its contexts: ``item``, ``context``, ``n``, ``score`` and ``mean``.
+
+        Where the contexts are criteria, these are each criterion's scores.
+        """
+        return self._table(lambda found: contexts.outputs_table(found.fitted))
+
+    @cached_property
+    def variance_components(self) -> FrameT:
+        """With contexts, how much ratings vary by item, context, output, rater and noise.
+
+        Each such ``part`` has its standard ``deviation``, and its ``share`` of the variance.
+        """
+        return self._table(lambda found: contexts.variances_table(found.fitted))
 
     @cached_property
     def campaigns(self) -> FrameT:

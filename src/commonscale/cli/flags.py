@@ -25,6 +25,7 @@ Files = str | tuple[str, ...]
 _PARAMETERS, _DESCRIPTIONS = dict(inspect.signature(score).parameters), descriptions(score)
 _REPEATABLE = (
     "item",
+    "context",
     "rating",
     "keep",
     "comments",
@@ -36,7 +37,7 @@ _REPEATABLE = (
     "sheet",
 )
 _METAVARS = {
-    **dict.fromkeys(("rater", "item", "by", "time", "keep", "comments", "ignore"), "COLUMN"),
+    **dict.fromkeys(("rater", "item", "context", "by", "time", "keep", "comments", "ignore"), "COLUMN"),
     **dict.fromkeys(("exclude_raters", "exclude_items"), "ID"),
     **dict.fromkeys(("item_ids", "rater_ids"), "FILE"),
     "rating": "COLUMN[=WEIGHT]",

@@ -32,6 +32,7 @@ for command in (
     ranking.score,
     inspection.inspect,
     ranking.raters,
+    ranking.contexts,
     ranking.explain,
     ranking.campaigns,
     evidence.agreement,

@@ -103,6 +103,19 @@ def campaigns(source: flags.Files, top: int | None, output: Path | None, **optio
     print_notes(result.notes)
 
 
+@click.command(short_help="Describe each prompt, utterance or criterion.")
+@flags.source_argument
+@click.option("--outputs", is_flag=True, help="Give a row for each item in each context, with its score there.")
+@flags.top_flag
+@flags.output_flag()
+@flags.option_flags()
+def contexts(source: flags.Files, outputs: bool, top: int | None, output: Path | None, **options: Any) -> None:
+    """Describe each context, with the easiest first."""
+    result = score_source(source, output, options)
+    show_table(result.outputs if outputs else result.contexts, output, top)
+    print_notes(result.notes)
+
+
 @click.command(short_help="Take one item's score apart.")
 @flags.source_argument
 @click.argument("name", metavar="ITEM")

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 
 from commonscale.core.formatting import listing, quoted
 
+Role = Literal["rater", "item", "context", "group", "column"]
 Style = Literal["python", "command"]
 Aliases = Mapping[Any, str]
 """The name that stands in for each rater's id."""
@@ -44,16 +45,16 @@ class Quoted:
 
 @dataclass(frozen=True)
 class Ids:
-    """Some raters, items, groups or columns that a message is about. It reads as `'a', 'b' and 3 more`."""
+    """Some raters, items, or other ids that a message is about. It reads as `'a', 'b' and 3 more`."""
 
-    role: Literal["rater", "item", "group", "column"]
+    role: Role
     first: tuple[Any, ...]
     total: int
 
     @classmethod
     def of(
         cls,
-        role: Literal["rater", "item", "group", "column"],
+        role: Role,
         ids: Iterable[Any],
         total: int | None = None,
         most: int = 5,
@@ -105,7 +106,7 @@ class Message(str):
 
     @property
     def ids(self) -> dict[str, list[Any]]:
-        """The ids that the text names, under ``"rater"``, ``"item"``, ``"group"`` or ``"column"``."""
+        """The ids that the text names, under ``"rater"``, ``"item"``, ``"context"``, ``"group"`` or ``"column"``."""
         found: dict[str, list[Any]] = {}
         for field in self._leaves():
             if isinstance(field, Ids):

@@ -60,10 +60,10 @@ class Ratings:
         item_ids = self.item_ids.gather(self.contexts.item)
         return replace(self, engine=self.engine.derive(_by_output), item_ids=item_ids, contexts=None)
 
-    def in_contexts(self, item_ids: pl.Series, contexts: Contexts) -> "Ratings":
-        """Gather ratings whose items are so far single outputs under the items that those belong to."""
-        engine = self.engine.derive(_by_item, contexts.item.astype(np.uint32), len(item_ids))
-        return replace(self, engine=engine, item_ids=item_ids, contexts=contexts)
+    def in_contexts(self, contexts: Contexts) -> "Ratings":
+        """Take shards that so far hold the codes of outputs in place of items, and give them both."""
+        engine = self.engine.derive(_by_item, contexts.item.astype(np.uint32), len(self.item_ids))
+        return replace(self, engine=engine, contexts=contexts)
 
     @property
     def bounds(self) -> Range:

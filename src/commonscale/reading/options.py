@@ -17,7 +17,7 @@ Names = str | int | Sequence[Any]
 Sheets = str | Sequence[str]
 Missing = float | str | Sequence[float | str]
 IdList = Sequence[Any] | str | PathLike[str]
-Duplicates = Literal["mean", "last", "error"]
+Duplicates = Literal["mean", "last", "keep", "error"]
 Rows = Literal["raters", "items"]
 Decimal = Literal[".", ","]
 
@@ -29,6 +29,7 @@ class ReadingOptions(Options):
     rater: str | None = None
     item: Columns | None = None
     rating: Criteria | None = None
+    context: Columns | None = None
     by: str | None = None
     time: str | None = None
     keep: Columns | None = None

@@ -31,5 +31,5 @@ def catalogue_layout(sample: Sample, named: NamedColumns, along: IdRole) -> Layo
         rating=Ids.of("column", [table.headers[rated[0]]]),
         item=Ids.of("column", [table.headers[item[0]]]),
     )
-    ids: dict[IdRole, list[int]] = {"item": item, "group": named.group}
+    ids: dict[IdRole, list[int]] = {"item": item, **named.settings}
     return Layout({role: columns for role, columns in ids.items() if columns}, rated, [1.0], notes=(note,))

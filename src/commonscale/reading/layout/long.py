@@ -72,7 +72,7 @@ def long_layout(sample: Sample, named: NamedColumns) -> Layout:
                 headers=quoted_list((table.headers[at] for at in free), last="or"),
             )
         )
-    ids: dict[IdRole, list[int]] = {"rater": found["rater"], "item": found["item"], "group": named.group}
+    ids: dict[IdRole, list[int]] = {"rater": found["rater"], "item": found["item"], **named.settings}
     weights = list(named.criteria.values()) or [1.0]
     return Layout(
         {role: columns for role, columns in ids.items() if columns}, found["rating"], weights, notes=tuple(notes)

@@ -23,6 +23,7 @@ class NamedColumns:
     rater: list[int]
     item: list[int]
     group: list[int]
+    context: list[int]
     criteria: dict[int, float]
     """The columns of ratings, with their weights."""
     free: list[int]
@@ -34,8 +35,9 @@ class NamedColumns:
         criteria, parts = _criteria(table, options.rating)
         ignored = [at for name in column_names(options.ignore) for at in all_named(table, name, "ignore")]
         criteria = {at: weight for at, weight in criteria.items() if not (parts and at in ignored)}
-        rater, item, group = (_positions(table, getattr(options, name), name) for name in ("rater", "item", "by"))
-        taken = [*rater, *item, *group, *criteria, *set(ignored)]
+        names = "rater", "item", "by", "context"
+        rater, item, group, context = (_positions(table, getattr(options, name), name) for name in names)
+        taken = [*rater, *item, *group, *context, *criteria, *set(ignored)]
         if twice := [table.headers[at] for at in taken if taken.count(at) > 1]:
             raise OptionError(
                 "column_named_twice",
@@ -43,7 +45,13 @@ class NamedColumns:
                 column=Ids.of("column", twice[:1]),
             )
         aside = {*taken, *(at for name in column_names(options.time) for at in _matches(table, name))}
-        return cls(rater, item, group, criteria, [at for at in range(len(table.headers)) if at not in aside], parts)
+        free = [at for at in range(len(table.headers)) if at not in aside]
+        return cls(rater, item, group, context, criteria, free, parts)
+
+    @property
+    def settings(self) -> dict[IdRole, list[int]]:
+        """The columns of ids that say where a rating was given, which any layout may have."""
+        return {"group": self.group, "context": self.context}
 
 
 def excluded_keys(options: ReadingOptions, role: IdRole) -> list[str]:

@@ -53,7 +53,9 @@ def evident_row_role(sample: Sample, named: NamedColumns) -> IdRole | None:
         return "rater"
     id_column, along = _id_column(sample, named, roles, textual)
     may_repeat = along == "rater" and sample.options.duplicates == "last" and textual == [id_column]
-    if along not in ("rater", "item") or not (may_repeat or all_differ(table, [id_column, *named.group])):
+    if along not in ("rater", "item") or not (
+        may_repeat or all_differ(table, [id_column, *named.group, *named.context])
+    ):
         return None
     if named.criteria:  # beside an item, whole columns are its criteria, unless the options speak of raters
         are_criteria = along == "item" and not named.parts and sample.options.exclude_raters is None

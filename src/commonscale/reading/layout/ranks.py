@@ -70,7 +70,7 @@ def _by_rater(sample: Sample, layout: Layout) -> list[Floats]:
     grid = sample.grid(layout.rating_columns)
     if layout.across:
         return list(grid if layout.across == "item" else grid.T)
-    keys = [sample.table.peek(at) for at in layout.ids.get("rater", []) + layout.ids.get("group", [])]
+    keys = [sample.table.peek(at) for role, ids in layout.ids.items() if role != "item" for at in ids]
     rows: dict[tuple[str, ...], list[int]] = {}
     for row in range(len(grid)):
         rows.setdefault(tuple(str(key[row]) for key in keys), []).append(row)

@@ -45,7 +45,7 @@ def slot_layout(sample: Sample, named: NamedColumns) -> Layout | None:
         raters=quoted_list(table.headers[at] for at in raters),
         marks=quoted_list(table.headers[at] for at in ratings),
     )
-    ids: dict[IdRole, list[int]] = {"item": item, "group": named.group}
+    ids: dict[IdRole, list[int]] = {"item": item, **named.settings}
     return Layout(
         {role: columns for role, columns in ids.items() if columns},
         ratings,

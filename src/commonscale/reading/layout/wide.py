@@ -58,7 +58,7 @@ def wide_layout(sample: Sample, named: NamedColumns, along: IdRole) -> Layout:
             "Weights in {--rating} apply to criteria, and here each column is one {across}.",
             across=across,
         )
-    ids: dict[IdRole, list[int]] = {along: row_ids, "group": named.group}
+    ids: dict[IdRole, list[int]] = {along: row_ids, **named.settings}
     return Layout(
         {role: columns for role, columns in ids.items() if columns},
         ratings,

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from commonscale.core.arrays import Codes
+from commonscale.core.contexts import Contexts
 from commonscale.core.engine import Engine
 from commonscale.core.packing import Rows
 from commonscale.core.ratings import Ratings
@@ -14,6 +15,7 @@ from commonscale.reading.clean.outliers import cell_locator
 from commonscale.reading.layout.roles import Layout
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.pack.criteria import CriterionScales, weighted_mean
+from commonscale.reading.pack.outputs import as_outputs
 from commonscale.reading.pack.repeats import Repeats, repeat_error
 from commonscale.reading.pack.thresholds import at_least
 from commonscale.reading.parse.coded import CodedRatings
@@ -24,13 +26,14 @@ _ROWS_PER_STAND_IN = 4096  # rows that stand in for a rater where the data names
 
 def pack(coded: CodedRatings, table: Table, layout: Layout, options: ReadingOptions) -> Ratings:
     """Pack the ratings of one group. This empties `coded.chunks`."""
+    item_ids, contexts = coded.ids["item"], as_outputs(coded)
     # Shards forget the row numbers, so a copy is kept where an error may have to name them.
     rows = coded.whole() if "rater" in coded.ids and options.duplicates == "error" else None
     engine, pairs = shards_of(coded, layout, options)
     repeats = Repeats.of(pairs, coded.ids)
     if repeats and rows:
         raise repeat_error(repeats, pairs[0], rows, cell_locator(table, layout, coded.ids), table)
-    return ratings_of(engine, coded.ids["item"], coded.ids.get("rater"), repeats, options)
+    return ratings_of(engine, item_ids, coded.ids.get("rater"), repeats, options, contexts)
 
 
 def ratings_of(
@@ -39,10 +42,12 @@ def ratings_of(
     rater_ids: pl.Series | None,
     repeats: Repeats | None,
     options: ReadingOptions,
+    contexts: Contexts | None = None,
 ) -> Ratings:
-    """Finish the ratings from their shards, wherever those lie."""
+    """Finish the ratings from their shards, wherever those lie. With `contexts`, the shards' items are the outputs."""
     notes = (repeats.note(options.duplicates),) if repeats else ()
     ratings = Ratings(engine, item_ids, rater_ids, notes, options.sign, options.scale)
+    ratings = ratings if contexts is None else ratings.in_contexts(contexts)
     return at_least(ratings, options.min_item_ratings, options.min_rater_ratings)
 
 
@@ -58,7 +63,7 @@ def shards_of(coded: CodedRatings, layout: Layout, options: ReadingOptions) -> t
             chunk.codes["rater"] = np.arange(n_raters, n_raters := n_raters + len(chunk.run_lengths), dtype=np.uint32)
         rating = weighted_mean(chunk.ratings, layout.weights, scales)
         rating = np.negative(rating, dtype=np.result_type(rating, np.int16)) if options.lower_is_better else rating
-        chunks.append(
-            Rows(chunk.codes["rater"].astype(np.uint32, copy=False), chunk.codes["item"], rating, chunk.run_lengths)
-        )
-    return into_shards(chunks, n_raters, len(coded.ids["item"]), options.duplicates if has_raters else None)
+        rater = chunk.codes["rater"].astype(np.uint32, copy=False)
+        chunks.append(Rows(rater, chunk.codes["item"], rating, chunk.run_lengths, chunk.weight))
+    merging = options.duplicates if has_raters and options.duplicates != "keep" else None
+    return into_shards(chunks, n_raters, len(coded.ids["item"]), merging)

@@ -26,7 +26,7 @@ class CodedChunk:
     """The ratings of one chunk, with codes in place of ids."""
 
     codes: dict[IdRole, Codes]
-    """For `item`, and for `rater` and `group` where the data has them."""
+    """For `item`, and for `rater`, `group` and `context` where the data has them."""
     ratings: list[Floats]
     """One array for each criterion, with NaN for a blank."""
     row_numbers: RowNumbers
@@ -34,6 +34,8 @@ class CodedChunk:
     """If set, each rater's code stands for a run of so many rows."""
     time_rows: Ints | None = None
     """Where the source's times are kept, each row's position among them."""
+    weight: Floats | None = None
+    """Where ratings have weights, each row's. It is positive."""
 
     def column(self, role: IdRole) -> Codes:
         """Give a code for every row, also where the raters are stored as runs."""
@@ -47,7 +49,8 @@ class CodedChunk:
             [column[rows] for column in self.ratings],
             None if self.time_rows is None else self.time_rows[rows],
         )
-        return CodedChunk(codes, ratings, row_numbers_at(self.row_numbers, rows), time_rows=time_rows)
+        weight = None if self.weight is None else self.weight[rows]
+        return CodedChunk(codes, ratings, row_numbers_at(self.row_numbers, rows), None, time_rows, weight)
 
 
 @dataclass
@@ -140,7 +143,7 @@ class CodedRatings:
         for code in self.ids[role].arg_sort():
             chunk, ids = whole.take(order[starts[code] : starts[code + 1]].astype(np.int64)), {}
             for other, codes in chunk.codes.items():
-                used, chunk.codes[other] = _renumbered(codes, len(self.ids[other]))
+                used, chunk.codes[other] = renumbered(codes, len(self.ids[other]))
                 ids[other] = self.ids[other].gather(used)
             times = None
             if self.times and chunk.time_rows is not None:
@@ -149,7 +152,7 @@ class CodedRatings:
             yield CodedRatings([chunk], ids, times=times)
 
 
-def _renumbered(codes: Codes, n_codes: int) -> tuple[Ints, Codes]:
+def renumbered(codes: Codes | Ints, n_codes: int) -> tuple[Ints, Codes]:
     """Give the codes in use, and each row's position among those, in the narrowest type."""
     if n_codes > _SPARSE_CODES * len(codes):
         distinct, places = np.unique(codes, return_inverse=True)

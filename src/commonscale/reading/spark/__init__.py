@@ -53,7 +53,7 @@ _KEYS_PER_PARTITION, _ENOUGH_KEYS = 8, 512
 
 def read_cluster(source: Any, options: ReadingOptions, cached: ExitStack) -> Reading:
     """Read a Spark frame into shards on the cluster, which stay cached until `cached` is closed."""
-    options.refuse("by", "rows", "item_ids", "rater_ids", "comments", *SOURCE_OPTIONS, because="on Spark")
+    options.refuse("by", "context", "rows", "item_ids", "rater_ids", "comments", *SOURCE_OPTIONS, because="on Spark")
     # The columns are renamed, as Spark reads dots in a name as syntax and cannot tell equal names apart.
     headers, source = source.columns, source.toDF(*(f"c{at}" for at in range(len(source.columns))))
     table = UnorderedTable(NAME, headers, partial(_kind_of_cells, source), frame_reader(pl.DataFrame()))

@@ -16,12 +16,13 @@ from commonscale.core.formatting import quoted
 from commonscale.core.ids import keys_of
 from commonscale.core.shard import Shard
 from commonscale.engines.spark import serialised
-from commonscale.reading.clean.exclusions import Exclusions, exclude, excluded_keys
+from commonscale.reading.clean.exclusions import Exclusions, exclude
 from commonscale.reading.clean.ids import comparable, merge_spellings
 from commonscale.reading.clean.latest import Revisions, resolve_latest
 from commonscale.reading.clean.outliers import cell_locator, check_ratings
 from commonscale.reading.clean.sentinels import Histogram, Usage
 from commonscale.reading.details import Details, KeptValues
+from commonscale.reading.layout.named import excluded_keys
 from commonscale.reading.layout.roles import Layout
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.pack.assembly import shards_of

@@ -9,7 +9,7 @@ import polars as pl
 
 from commonscale.core.arrays import Mask
 
-IdRole = Literal["rater", "item", "group"]
+IdRole = Literal["rater", "item", "group", "context"]
 """What a column of ids can stand for."""
 
 _LONGEST_LABEL = 40

@@ -74,7 +74,7 @@ def _fit_normalised(
         adjustment=rule.adjusted,
         discounts=normalisation.discounts,
         contexts=ContextEffects(
-            effect, output_score, {part: value**0.5 for part, value in variances._asdict().items()}
+            effect, output_score, {part: value**0.5 for part, value in variances._asdict().items() if value}
         ),
         usual_weight=1 / variances.noise,
         converged=converged,
