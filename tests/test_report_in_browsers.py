@@ -27,7 +27,7 @@ def pages(tmp_path_factory):
     folder, rows = tmp_path_factory.mktemp("pages"), pl.read_csv(EXAMPLE)
     commonscale.score(rows).report(folder / "six.html", cut=6)
     long = rows.with_columns(
-        pl.col("team") + ": Electroencephalography for the internationalisation of telecommunications",
+        pl.col("team") + ": Electroencephalographically aided internationalisation of telecommunications",
         pl.col("judge") + " Wolfeschlegelsteinhausen-Featherstonehaugh",
     )
     commonscale.score(long).report(folder / "long.html", cut=3)
