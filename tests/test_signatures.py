@@ -21,6 +21,7 @@ from commonscale.signatures import descriptions
 
 OPTIONS = {field.name: field for owner in (ReadingOptions, *REGISTRY.values()) for field in fields(owner)}
 THINNING = {"min_item_ratings", "min_rater_ratings", "exclude_raters", "exclude_items"}
+NOT_LIVE = {"context", "weight", "half_life"}
 OF_METHODS = OPTIONS.keys() - set(ReadingOptions.names())
 
 PROGRAM = """
@@ -46,10 +47,10 @@ commonscale.Live(by="track")  # call-arg
     [
         (commonscale.score, set(), {}),
         (commonscale.compare, {"by", "keep", "comments", "rescale", "bootstrap", "confidence_level"}, {}),
-        (commonscale.Live, {"by", "keep", "comments", "context", "bootstrap", *THINNING}, {}),
+        (commonscale.Live, {"by", "keep", "comments", "bootstrap", *NOT_LIVE, *THINNING}, {}),
         (
             commonscale.Live.update,
-            {"by", "keep", "comments", "context", "lower_is_better", *THINNING, *OF_METHODS},
+            {"by", "keep", "comments", "lower_is_better", *NOT_LIVE, *THINNING, *OF_METHODS},
             {"duplicates": "last"},
         ),
     ],

@@ -20,6 +20,7 @@ from commonscale.reading.options import (
     Criteria,
     Decimal,
     Duplicates,
+    Duration,
     IdList,
     Labels,
     Missing,
@@ -54,7 +55,9 @@ def score(
     rating: Criteria | None = None,
     context: Columns | None = None,
     by: str | None = None,
+    weight: str | None = None,
     time: str | None = None,
+    half_life: Duration | None = None,
     keep: Columns | None = None,
     comments: Columns | None = None,
     ignore: Columns | None = None,
@@ -116,8 +119,13 @@ def score(
         The column that says what an item was rated on, such as a prompt, an utterance or a criterion.
     by : str, optional
         Score each group in this column alone.
+    weight : str, optional
+        The column that says how much each rating counts, such as a reviewer's confidence. A weight of 0 is no rating.
     time : str, optional
-        The column that says when each rating was given, which decides the last of several.
+        The column that says when each rating was given, which decides its age and the last of several.
+    half_life : str, timedelta or float, optional
+        The age at which a rating counts half as much as the newest, such as 12h, 90d, 2w, 6mo or 1y.
+        A plain number is in the units of a column of numbers, such as rounds.
     keep : str or list of str, optional
         A column about the item, such as its title, to show beside it in the results.
     comments : str or list of str, optional
@@ -226,7 +234,9 @@ def compare(
     item: Columns | None = None,
     rating: Criteria | None = None,
     context: Columns | None = None,
+    weight: str | None = None,
     time: str | None = None,
+    half_life: Duration | None = None,
     ignore: Columns | None = None,
     where: str | None = None,
     exclude_raters: Names | None = None,
@@ -263,7 +273,7 @@ def compare(
         As in `score`. Each goes to the methods that have it, so a site can enter its own formula.
     rater, item, rating, scale, lower_is_better, missing, duplicates, min_item_ratings, min_rater_ratings
         As in `score`.
-    context, time, ignore, where, exclude_raters, exclude_items, labels
+    context, weight, time, half_life, ignore, where, exclude_raters, exclude_items, labels
         As in `score`.
     rows, columns, header, item_ids, rater_ids, sheet, table, query, decimal, encoding
         As in `score`.

@@ -37,11 +37,12 @@ _REPEATABLE = (
     "sheet",
 )
 _METAVARS = {
-    **dict.fromkeys(("rater", "item", "context", "by", "time", "keep", "comments", "ignore"), "COLUMN"),
+    **dict.fromkeys(("rater", "item", "context", "by", "weight", "time", "keep", "comments", "ignore"), "COLUMN"),
     **dict.fromkeys(("exclude_raters", "exclude_items"), "ID"),
     **dict.fromkeys(("item_ids", "rater_ids"), "FILE"),
     "rating": "COLUMN[=WEIGHT]",
     "scale": "LOW HIGH",
+    "half_life": "DURATION",
     "missing": "MARK",
     "columns": "NAMES",
     "query": "SQL",

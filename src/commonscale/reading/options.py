@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from os import PathLike
 from typing import Any, Literal
 
@@ -18,6 +19,7 @@ Sheets = str | Sequence[str]
 Missing = float | str | Sequence[float | str]
 IdList = Sequence[Any] | str | PathLike[str]
 Duplicates = Literal["mean", "last", "keep", "error"]
+Duration = str | float | timedelta
 Rows = Literal["raters", "items"]
 Decimal = Literal[".", ","]
 
@@ -31,7 +33,9 @@ class ReadingOptions(Options):
     rating: Criteria | None = None
     context: Columns | None = None
     by: str | None = None
+    weight: str | None = None
     time: str | None = None
+    half_life: Duration | None = None
     keep: Columns | None = None
     comments: Columns | None = None
     ignore: Columns | None = None
@@ -58,6 +62,7 @@ class ReadingOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self.refuse("weight", "half_life", because="yet")
         if self.scale is not None:
             require_scale(self.scale)
         if self.labels is not None:
