@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, cast
 import numpy as np
 import polars as pl
 
-from commonscale.analysis import campaigns, chances, contexts, criteria, explanation, influence, tables
+from commonscale.analysis import campaigns, chances, contexts, criteria, differences, explanation, influence, tables
 from commonscale.analysis.agreement import Agreement, agreement
 from commonscale.analysis.consensus import Consensus
 from commonscale.analysis.findings import Findings
@@ -256,6 +256,23 @@ class Result(Generic[FrameT]):
         return self._table(
             lambda found: None if (code := codes[found]) is None else explanation.explanation(found.fitted, code)
         )
+
+    def differences(self) -> FrameT:
+        """Say whether one item beats another, allowing for the raters and contexts that they share.
+
+        Returns
+        -------
+        data frame
+            A row for each pair: ``item``, ``other``, the ``difference`` of their scores, its interval from ``low`` to
+            ``high``, and a ``p_value`` that is corrected for the number of comparisons.
+
+        Examples
+        --------
+        >>> import commonscale
+        >>> commonscale.score(commonscale.simulate("panel").ratings).differences().columns
+        ['item', 'other', 'difference', 'low', 'high', 'p_value']
+        """
+        return self._table(lambda found: differences.differences_table(found.fitted, found.order))
 
     def chances(self, *, cut: int, seed: int | None = None) -> FrameT:
         """Say how sure each item's place is, from joint draws of all scores.
