@@ -8,6 +8,7 @@ import sys
 import accuracy
 import analyses
 import cluster
+import contexts
 import factorising
 import following
 import live
@@ -28,6 +29,7 @@ BENCHMARKS = {
     "panel": analyses.on_a_panel,
     "paths": paths.against_plain,
     "peers": peers.against_peers,
+    "contexts": contexts.against_lme4,
     "factorising": factorising.against_libraries,
     "planning": planning.against_scoring,
     "live": live.on_ten_million,
