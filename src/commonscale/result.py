@@ -15,6 +15,7 @@ from commonscale.analysis.agreement import Agreement, agreement
 from commonscale.analysis.consensus import Consensus
 from commonscale.analysis.findings import Findings
 from commonscale.analysis.lookup import unknown
+from commonscale.analysis.source_order import in_source_order
 from commonscale.core.errors import OptionError
 from commonscale.core.formatting import count, listing
 from commonscale.core.frames import FrameT
@@ -30,6 +31,7 @@ from commonscale.report.notebook import compact_table
 from commonscale.report.view import View
 from commonscale.writing.details import with_details
 from commonscale.writing.files import check_suffix, write_sheets, write_table
+from commonscale.writing.frames import with_index
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -211,13 +213,17 @@ class Result(Generic[FrameT]):
         return self._table(lambda found: tables.marks_table(found.fitted))
 
     def adjusted(self) -> FrameT:
-        """Show what every rating counted as.
+        """Show what every rating counted as, in the source's order and with a pandas frame's index.
+
+        A row of the source that did not count is blank here, so a column can be assigned to the source. A wide table
+        gives a row for each cell with a rating. On Spark and from `Live` there are just the ratings, in no order.
 
         Returns
         -------
         data frame
-            A row for each rating: ``rater``, ``item``, ``rating``, ``quantile``, ``converted``, ``weight``, and
-            the ``discount`` that a campaign's ratings get.
+            Each rating's ``rater``, ``item``, ``rating``, ``quantile``, ``converted``, ``weight``, and the
+            ``discount`` that a campaign's ratings get. Averaged repeats show what their mean counted as, and share
+            its weight.
 
         Examples
         --------
@@ -226,7 +232,11 @@ class Result(Generic[FrameT]):
         >>> commonscale.score(ratings, method="rating-estimator").adjusted()["converted"].to_list()
         [4.0, 7.0, 4.0, 7.0]
         """
-        return self._table(lambda found: tables.adjusted_table(found.fitted))
+        table, log = self._joined(lambda found: tables.adjusted_table(found.fitted)), self._reading.row_log
+        if log is None:
+            return cast(FrameT, self._reading.export(table))
+        table, rows = in_source_order(table, [found.fitted.ratings for found in self._findings], log.numbers())
+        return cast(FrameT, with_index(self._reading.export(table), log.index, rows))
 
     def explain(self, item: Any) -> FrameT:
         """Take an item's score apart.

@@ -13,6 +13,7 @@ from commonscale.core.engine import Engine
 from commonscale.core.errors import DataError, OptionError
 from commonscale.core.ids import places_of
 from commonscale.core.messages import Message
+from commonscale.core.origin import Origin
 from commonscale.core.shard import Shard
 from commonscale.core.subsets import without_unrated, without_unrated_outputs
 from commonscale.core.summary import Range, Summary
@@ -35,6 +36,8 @@ class Ratings:
     scale: tuple[float, float] | None = None
     """The lowest and the highest possible rating on the user's own scale, if they stated it."""
     contexts: Contexts | None = field(default=None, kw_only=True)
+    origin: Origin | None = field(default=None, kw_only=True)
+    """Where each rating stood in a source that was read on this machine."""
     running_summary: Summary | None = field(default=None, kw_only=True)
     """A summary that live scores have kept up, and that is newer than the shards."""
 

@@ -23,10 +23,11 @@ from commonscale.reading.parse.stage import parse
 from commonscale.reading.reviews import ReviewCollector, Reviews, without_comments
 from commonscale.reading.sources.dispatch import label_of, open_table
 from commonscale.reading.sources.filtering import RowFilter
+from commonscale.reading.sources.row_log import RowLog
 from commonscale.reading.sources.several import files_notes, files_of, open_files, require_named_items
 from commonscale.reading.sources.table import Table
 from commonscale.writing.compound_ids import flattened
-from commonscale.writing.frames import Export, exporter
+from commonscale.writing.frames import Export, exporter, index_of
 
 _REMEMBERED = ("scale", "lower_is_better")
 
@@ -54,6 +55,8 @@ class Reading:
     """Each rating's marks by criterion and its comments, where the source has such."""
     unrated_items: Sequence[str] = field(default=(), kw_only=True)
     """The keys of the items that the source lists without any mark."""
+    row_log: RowLog | None = field(default=None, kw_only=True)
+    """The source's rows, where they have an order."""
 
 
 Watcher = Callable[[Table, Layout | None, list[int]], None]
@@ -77,7 +80,8 @@ def read(
     with ExitStack() as resources:
         table, options = open_files(files, options, resources) if files else open_table(source, options, resources)
         watch(table, None, kept_positions(table, options))
-        rows = RowFilter(table, options)
+        row_log = RowLog(index_of(source))
+        rows = RowFilter(row_log.watching(table), options)
         table = rows.table
         options = without_comments(options)
         layout = find_layout(table, without_kept(options), may_reverse=may_reverse)
@@ -112,6 +116,7 @@ def read(
         settings=settings,
         reviews=reviews,
         unrated_items=unrated,
+        row_log=row_log,
     )
 
 

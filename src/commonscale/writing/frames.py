@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from commonscale.core.arrays import Ints
 from commonscale.core.frames import StoredIndex, library_of, pandas_column
 from commonscale.core.ids import spelling_of
 
@@ -77,4 +78,19 @@ def _to_arrow(types: dict[str, Any], frame: pl.DataFrame) -> Any:
             if pa.types.is_dictionary(dtype) and not pa.types.is_dictionary(ids.type):
                 ids = ids.cast(dtype.value_type).dictionary_encode()  # Arrow casts only text to a dictionary
             table = table.set_column(frame.columns.index(role), role, ids.cast(dtype))
+    return table
+
+
+def index_of(source: Any) -> Any:
+    """Give a pandas frame's index, safe from later changes to the frame. Any other source has None."""
+    return source.index.copy() if library_of(source) == "pandas" else None
+
+
+def with_index(table: Any, index: Any, rows: Ints) -> Any:
+    """Label an exported table's rows as the source's rows at these positions were, if they had an `index`."""
+    if index is None:
+        return table
+    # pandas refuses to group or sort by a name that is both a column's and a level's.
+    names = [None if name in table.columns else name for name in index.names]
+    table.index = (index if len(rows) == len(index) else index.take(rows)).set_names(names)
     return table

@@ -1,11 +1,14 @@
 """From coded rows to ratings in shards."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from commonscale.core.arrays import Codes
 from commonscale.core.contexts import Contexts
 from commonscale.core.engine import Engine
+from commonscale.core.origin import Origin
 from commonscale.core.packing import Rows
 from commonscale.core.ratings import Ratings
 from commonscale.core.shard import Shard
@@ -29,11 +32,13 @@ def pack(coded: CodedRatings, table: Table, layout: Layout, options: ReadingOpti
     item_ids, contexts = coded.ids["item"], as_outputs(coded)
     # Shards forget the row numbers, so a copy is kept where an error may have to name them.
     rows = coded.whole() if "rater" in coded.ids and options.duplicates == "error" else None
-    engine, pairs = shards_of(coded, layout, options)
+    row_numbers, chunks = [chunk.row_numbers for chunk in coded.chunks], _rows_of(coded, layout, options)
+    origin = Origin.of(chunks, row_numbers, item_ids, contexts, _merging(coded, options))
+    engine, pairs = _sharded(chunks, coded, options)
     repeats = Repeats.of(pairs, coded.ids)
     if repeats and rows:
         raise repeat_error(repeats, pairs[0], rows, cell_locator(table, layout, coded.ids), table)
-    return ratings_of(engine, item_ids, coded.ids.get("rater"), repeats, options, contexts)
+    return replace(ratings_of(engine, item_ids, coded.ids.get("rater"), repeats, options, contexts), origin=origin)
 
 
 def ratings_of(
@@ -53,6 +58,20 @@ def ratings_of(
 
 def shards_of(coded: CodedRatings, layout: Layout, options: ReadingOptions) -> tuple[Threads[Shard], Codes]:
     """Give the shards, and the codes of the rater and the item of each repeat. This empties `coded.chunks`."""
+    return _sharded(_rows_of(coded, layout, options), coded, options)
+
+
+def _sharded(chunks: list[Rows], coded: CodedRatings, options: ReadingOptions) -> tuple[Threads[Shard], Codes]:
+    n_raters = len(coded.ids["rater"]) if "rater" in coded.ids else int(chunks[-1].rater[-1]) + 1
+    return into_shards(chunks, n_raters, len(coded.ids["item"]), _merging(coded, options))
+
+
+def _merging(coded: CodedRatings, options: ReadingOptions) -> str | None:
+    return options.duplicates if "rater" in coded.ids and options.duplicates != "keep" else None
+
+
+def _rows_of(coded: CodedRatings, layout: Layout, options: ReadingOptions) -> list[Rows]:
+    """Give each row one rating in which higher is better, and a rater. This empties `coded.chunks`."""
     has_raters, scales = "rater" in coded.ids, CriterionScales.of(coded.chunks)
     chunks, n_raters = [], len(coded.ids.get("rater", ()))
     for chunk in drained(coded.chunks):
@@ -65,5 +84,4 @@ def shards_of(coded: CodedRatings, layout: Layout, options: ReadingOptions) -> t
         rating = np.negative(rating, dtype=np.result_type(rating, np.int16)) if options.lower_is_better else rating
         rater = chunk.codes["rater"].astype(np.uint32, copy=False)
         chunks.append(Rows(rater, chunk.codes["item"], rating, chunk.run_lengths, chunk.weight))
-    merging = options.duplicates if has_raters and options.duplicates != "keep" else None
-    return into_shards(chunks, n_raters, len(coded.ids["item"]), merging)
+    return chunks
