@@ -151,7 +151,7 @@ def test_the_spellings_of_an_id_meet_across_partitions(on_spark, site):
 
 
 def test_what_cannot_work_is_refused(on_spark, spark, site):
-    for options in ({"by": "item"}, {"duplicates": "last"}, {"method": "mean", "bootstrap": 10}):
+    for options in ({"duplicates": "last"}, {"method": "mean", "bootstrap": 10}):
         with pytest.raises(OptionError, match="on Spark"):
             on_spark(site, **options)
     for function in (commonscale.compare, commonscale.Live):
@@ -209,3 +209,53 @@ def test_what_gets_a_question_locally_gets_one_on_spark(on_spark, site):
         with pytest.raises(DataError) as caught:
             on_spark(rows, **options)
         assert caught.value.message.kind == kind
+
+
+@pytest.fixture(scope="module")
+def systems():
+    """Ratings of 6 systems on 12 prompts, where no rater saw everything and one system has few prompts."""
+    rng = np.random.default_rng(0)
+    rater, system, prompt = np.indices((14, 6, 12)).reshape(3, -1)
+    rating = 0.4 * system + rng.normal(size=12)[prompt] + rng.normal(size=14)[rater] + rng.normal(size=len(rater))
+    rating += rng.normal(0, 0.5, (6, 12))[system, prompt]
+    rows = pl.DataFrame({"rater": rater, "item": system, "prompt": prompt, "rating": rating.round()})
+    rows = rows.filter(rng.random(len(rows)) < np.where((system == 0) & (prompt > 1), 0, 0.4))
+    return rows.with_columns(item=pl.format("system {}", "item"), prompt=pl.format("é{}", "prompt"))
+
+
+def assert_same_notes(result, local):
+    assert [note[:40] for note in result.notes] == [note[:40] for note in local.notes]
+
+
+def test_contexts_give_the_local_results(on_spark, systems):
+    rows = pl.concat([systems, systems.head(3).with_columns(rating=1.0)])
+    options = {"context": "prompt", "min_item_ratings": 25, "min_rater_ratings": 22}
+    result, local = on_spark(rows, 3, **options), commonscale.score(rows, **options)
+    assert_same(result.items, local.items)
+    assert_same(result.contexts, local.contexts, ["context"])
+    assert_same(result.outputs, local.outputs, ["item", "context"])
+    assert_same(result.adjusted(), local.adjusted(), ["rater", "item", "rating", "converted"])
+    assert_same_notes(result, local)
+    assert [note.kind for note in result.notes].count("too_few_ratings") == 2
+
+
+@pytest.mark.parametrize("judges", [[], [pl.lit("model").alias("rater")]], ids=["no raters", "one judge"])
+def test_contexts_need_no_panel(on_spark, systems, judges):
+    rows = systems.drop("rater").with_columns(*judges, half=pl.int_range(pl.len()) % 2)
+    options = {"context": ["prompt", "half"], "duplicates": "keep"}
+    result, local = on_spark(rows, **options), commonscale.score(rows, **options)
+    assert_same(result.items, local.items)
+    assert_same(result.outputs, local.outputs, ["item", "context"])
+
+
+def test_groups_give_the_local_results(on_spark, systems):
+    track = pl.when(pl.col("prompt") < "é3").then(pl.lit("a")).otherwise(pl.lit("b"))
+    rows = systems.with_columns(track=track, title=pl.format("{} in {}", "item", track))
+    rows = pl.concat([rows, rows.head(1).with_columns(track=pl.lit("thin"))])
+    options = {"by": "track", "keep": "title", "ignore": "prompt", "duplicates": "keep", "min_item_ratings": 2}
+    result, local = (score(rows, method="zscore", **options) for score in (on_spark, commonscale.score))
+    assert_same(result.items, local.items, ["group", "item"])
+    assert_same(result.adjusted(), local.adjusted(), ["group", "rater", "item", "rating"])
+    assert_same(result.groups["b"].raters, local.groups["b"].raters, ["rater"])
+    assert_same_notes(result, local)
+    assert "thin_groups" in {note.kind for note in result.notes}

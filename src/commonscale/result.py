@@ -18,7 +18,7 @@ from commonscale.analysis.lookup import unknown
 from commonscale.analysis.source_order import in_source_order
 from commonscale.core.errors import OptionError
 from commonscale.core.formatting import count, listing
-from commonscale.core.frames import FrameT
+from commonscale.core.frames import FrameT, library_of
 from commonscale.core.ids import position_of
 from commonscale.core.messages import Ids, Message
 from commonscale.core.options import does_not_apply, require_count, require_type
@@ -589,6 +589,10 @@ class Result(Generic[FrameT]):
     def _joined(self, make: Callable[[Findings], Any]) -> Any:
         """Stack the tables that `make` gives for each group. It gives None for a group that has no rows."""
         parts = [make(found) for found in self._findings]
+        if library_of(parts[0]) == "pyspark":
+            from commonscale.writing.spark_tables import joined_on_cluster
+
+            return joined_on_cluster(parts, self._reading.details, self._reading.group_ids)
         for at, details in enumerate(self._reading.details or []):
             parts[at] = None if parts[at] is None else with_details(parts[at], details)
         if (names := self._reading.group_ids) is None:

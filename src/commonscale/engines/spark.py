@@ -52,6 +52,10 @@ class Cluster(Generic[S]):
         if not self._users:
             self.frame.unpersist(blocking=True)
 
+    def with_keys(self, *keys: int) -> "Cluster[Any]":
+        """Keep the rows that have one of these keys. The others never reach Python."""
+        return Cluster(self.frame.filter(self.frame["key"].isin(*keys)), self.n_partitions)
+
     def total(self, part: Callable[Concatenate[S, P], R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         sums = self.frame.mapInArrow(partial(_sum, self._mapped(lambda shard: part(shard, *args, **kwargs))), SCHEMA)
         n_sums = self.n_partitions

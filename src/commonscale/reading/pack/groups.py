@@ -1,5 +1,8 @@
 """Checks and packs each group of `by=` on its own."""
 
+from collections.abc import Callable, Iterable
+from functools import partial
+
 import polars as pl
 
 from commonscale.core.errors import DataError
@@ -18,12 +21,24 @@ def pack_groups(
     coded: CodedRatings, table: Table, layout: Layout, options: ReadingOptions
 ) -> tuple[list[Ratings], pl.Series | None, list[Message]]:
     """Give the groups, their ids, and a note on those that the thresholds left empty. Without `by=` there is one."""
-    ids = coded.ids["group"].sort() if "group" in coded.ids else None
-    groups, thin = [], {}
-    for at, group in enumerate([coded] if ids is None else coded.split("group")):
+
+    def checked_and_packed(group: CodedRatings) -> Ratings:
         check_ratings(group, options.scale, cell_locator(table, layout, group.ids))  # each may have its own scale
+        return pack(group, table, layout, options)
+
+    ids = coded.ids["group"].sort() if "group" in coded.ids else None
+    groups = [coded] if ids is None else coded.split("group")
+    return without_thin_groups((partial(checked_and_packed, group) for group in groups), ids)
+
+
+def without_thin_groups(
+    packers: Iterable[Callable[[], Ratings]], ids: pl.Series | None
+) -> tuple[list[Ratings], pl.Series | None, list[Message]]:
+    """Call the function that packs each group, and leave out with a note those that the thresholds leave empty."""
+    groups, thin = [], {}
+    for at, packer in enumerate(packers):
         try:
-            groups.append(pack(group, table, layout, options))
+            groups.append(packer())
         except DataError as error:
             if error.message.kind != "threshold_too_high":
                 raise

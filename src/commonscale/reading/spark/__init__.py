@@ -13,38 +13,32 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from commonscale.core.contexts import Contexts
 from commonscale.core.errors import DataError, OptionError
 from commonscale.core.messages import Message, Option
+from commonscale.core.ratings import Ratings
 from commonscale.core.shard import Shard
-from commonscale.engines.spark import SCHEMA, Cluster, as_arrow, reserialised, spark_schema
+from commonscale.engines.spark import SCHEMA, Cluster
 from commonscale.reading.clean.counts import no_ratings_error, row_notes
 from commonscale.reading.clean.exclusions import all_excluded_error, unrated_items
-from commonscale.reading.clean.ids import comparable, merge_spellings, near_duplicates
+from commonscale.reading.clean.ids import merge_spellings, near_duplicates
 from commonscale.reading.clean.sentinels import Usage, check_histogram
 from commonscale.reading.details import Details, kept_positions, without_kept
 from commonscale.reading.layout.columns import find_layout
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.pack.assembly import ratings_of
+from commonscale.reading.pack.groups import without_thin_groups
 from commonscale.reading.parse.times import time_columns
 from commonscale.reading.pipeline import Reading
 from commonscale.reading.sources.conditions import Condition
 from commonscale.reading.sources.dispatch import SOURCE_OPTIONS
 from commonscale.reading.sources.filtering import RowFilter
 from commonscale.reading.sources.table import Table, empty_error, frame_reader
-from commonscale.reading.spark.executors import (
-    NAME,
-    Packed,
-    Plan,
-    UnorderedTable,
-    pack_partition,
-    partition,
-    recode,
-    usages,
-)
+from commonscale.reading.spark.executors import NAME, Plan, UnorderedTable, partition, usages
+from commonscale.reading.spark.packing import ERROR, SURVEY, Codebook, group_key, group_names, pack_partition, recode
 from commonscale.reading.spark.survey import Survey
 from commonscale.writing.compound_ids import flattened
-from commonscale.writing.details import with_details
-from commonscale.writing.frames import Export
+from commonscale.writing.spark_tables import to_spark
 
 PARTITION_ROWS = 12_000_000  # starting a task takes as long as a pass over this many
 # Spark hashes the shuffle keys to partitions, so with one key for each they would be uneven.
@@ -53,7 +47,7 @@ _KEYS_PER_PARTITION, _ENOUGH_KEYS = 8, 512
 
 def read_cluster(source: Any, options: ReadingOptions, cached: ExitStack) -> Reading:
     """Read a Spark frame into shards on the cluster, which stay cached until `cached` is closed."""
-    options.refuse("by", "context", "rows", "item_ids", "rater_ids", "comments", *SOURCE_OPTIONS, because="on Spark")
+    options.refuse("rows", "item_ids", "rater_ids", "comments", *SOURCE_OPTIONS, because="on Spark")
     # The columns are renamed, as Spark reads dots in a name as syntax and cannot tell equal names apart.
     headers, source = source.columns, source.toDF(*(f"c{at}" for at in range(len(source.columns))))
     table = UnorderedTable(NAME, headers, partial(_kind_of_cells, source), frame_reader(pl.DataFrame()))
@@ -64,21 +58,29 @@ def read_cluster(source: Any, options: ReadingOptions, cached: ExitStack) -> Rea
 
     n_partitions = -(-n_rows // PARTITION_ROWS)
     pieces = _shuffled(source, plan, n_partitions)
-    packed = pieces.mapInArrow(partial(reserialised, partial(pack_partition, plan)), SCHEMA)
-    survey = cached.enter_context(Cluster[Packed](packed, n_partitions)).total(Survey.of)
+    packed = cached.enter_context(Cluster[Any](pieces.mapInArrow(partial(pack_partition, plan), SCHEMA), n_partitions))
+    survey: Survey = packed.with_keys(SURVEY).total(lambda survey: survey)
     notes = _checked(survey, table, plan, partial(_usage, pieces, n_partitions, plan))
-    read_ids = survey.coded.ids["item"]
+    ids = survey.coded.ids
+    packers = (partial(_group, packed, survey, name, options, cached) for name in group_names(ids))
+    groups, group_ids, group_notes = without_thin_groups(packers, ids["group"].sort() if "group" in ids else None)
+    _, export = flattened(ids["item"], partial(to_spark, source.sparkSession))
+    kept, kept_notes = details.tables(ids["item"], [each.item_ids for each in groups], group_ids, survey.observed.kept)
+    return Reading("FILE", groups, group_ids, notes + group_notes + kept_notes, export, kept)
 
-    item_ids, export = flattened(read_ids, partial(_to_spark, source.sparkSession))
-    kept, kept_notes = details.tables(read_ids, [item_ids], None, survey.observed.kept)
-    unpack = partial(recode, comparable(read_ids))
-    shards = Cluster[Shard](packed, n_partitions, unpack, _sample(survey.rater_ids, len(item_ids)))
-    ratings = ratings_of(shards, item_ids, survey.rater_ids, survey.repeats, options)
-    if isinstance(ratings.engine, Cluster) and ratings.engine is not shards:
+
+def _group(packed: Cluster[Any], survey: Survey, name: str, options: ReadingOptions, cached: ExitStack) -> Ratings:
+    """Check one group, and finish its ratings."""
+    group = survey.groups[name]
+    group.check(options, has_raters=survey.rater_ids is not None)
+    item_ids, contexts, output_keys = Codebook.of(survey.coded.ids, group.outputs)
+    rows = packed.with_keys(group_key(name), ERROR).frame
+    sample = _sample(survey.rater_ids, len(item_ids), contexts)
+    shards = Cluster[Shard](rows, packed.n_partitions, partial(recode, name, output_keys), sample)
+    ratings = ratings_of(shards, item_ids, survey.rater_ids, group.repeats, options, contexts)
+    if ratings.engine is not shards:
         cached.enter_context(ratings.engine)
-    return Reading(
-        "FILE", [ratings], None, notes + kept_notes, partial(_with_kept, export, kept[0]) if kept else export
-    )
+    return ratings
 
 
 def _plan(table: Table, options: ReadingOptions) -> Plan:
@@ -123,7 +125,6 @@ def _checked(survey: Survey, table: Table, plan: Plan, usage_of: Callable[[int, 
     for criterion, histogram in enumerate(survey.histograms):
         place = table.locate(None, table.headers[layout.rating_columns[criterion]])
         check_histogram(histogram, options, partial(usage_of, criterion), lambda _mark, place=place: place)  # type: ignore[misc]
-    survey.check(options)
     merge_spellings(coded, keep_first=True)  # each partition may have kept another spelling of an item
     return [*notes, *unrated_items(coded, options), *row_notes(coded.counts, [], layout.ids), *near_duplicates(coded)]
 
@@ -131,17 +132,6 @@ def _checked(survey: Survey, table: Table, plan: Plan, usage_of: Callable[[int, 
 def _usage(pieces: Any, n_partitions: int, plan: Plan, criterion: int, mark: float) -> Usage:
     """Read the source once more, which only a doubtful mark calls for."""
     return Cluster[Usage](pieces, n_partitions, partial(usages, plan, criterion, mark)).total(lambda usage: usage)
-
-
-def _with_kept(export: Export, details: pl.DataFrame, table: Any) -> Any:
-    """Export a table with the kept columns beside its items. One that is on the cluster is joined there."""
-    if isinstance(table, pl.DataFrame):
-        return export(with_details(table, details))
-    if "item" not in table.columns:
-        return table
-    others = {name: None for name in table.columns if name != "item"}  # whose names the kept columns must avoid
-    kept = _to_spark(table.sparkSession, with_details(details.select("item", **others), details).drop(*others))
-    return table.join(kept, table["item"] == kept["item"], "left").drop(kept["item"])
 
 
 def _kind_of_cells(source: Any, at: int) -> pl.Series:
@@ -152,14 +142,8 @@ def _kind_of_cells(source: Any, at: int) -> pl.Series:
     return pl.Series([0, 0] if is_number else ["text", "text"])
 
 
-def _sample(rater_ids: pl.Series | None, n_items: int) -> Shard:
+def _sample(rater_ids: pl.Series | None, n_items: int, contexts: Contexts | None) -> Shard:
     """Make up a shard of one rating, from which the schema of a table of results can be found."""
-    rater, one = np.zeros(1, np.uint32) if rater_ids is None else rater_ids.clear(1), np.arange(2)
-    return Shard(rater, one, np.zeros(1), one, np.zeros(1, np.uint32), n_items)
-
-
-def _to_spark(session: Any, table: Any) -> Any:
-    if not isinstance(table, pl.DataFrame):
-        return table
-    rows = as_arrow(table)
-    return session.createDataFrame(rows, spark_schema(rows.schema))
+    first, one = np.zeros(1, np.uint32), np.arange(2)
+    shard = Shard(first if rater_ids is None else rater_ids.clear(1), one, np.zeros(1), one, first, n_items)
+    return shard if contexts is None else replace(shard, output=first, n_outputs=len(contexts.item))

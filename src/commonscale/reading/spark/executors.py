@@ -1,9 +1,9 @@
-"""What the executors do to turn rows into shards. Rows cross the network as arrays of codes, not one by one."""
+"""What the executors do to parse, shuffle and clean rows. Rows cross the network as arrays of codes, not one by one."""
 
 import operator
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -11,22 +11,18 @@ import pyarrow as pa
 
 from commonscale.core.arrays import Ints
 from commonscale.core.errors import DataError, OptionError
-from commonscale.core.factorise import Factoriser, Hashed
 from commonscale.core.formatting import quoted
 from commonscale.core.ids import keys_of
-from commonscale.core.shard import Shard
 from commonscale.engines.spark import serialised
 from commonscale.reading.clean.exclusions import Exclusions, exclude
 from commonscale.reading.clean.ids import comparable, merge_spellings
 from commonscale.reading.clean.latest import Revisions, resolve_latest
 from commonscale.reading.clean.outliers import cell_locator, check_ratings
-from commonscale.reading.clean.sentinels import Histogram, Usage
+from commonscale.reading.clean.sentinels import Usage
 from commonscale.reading.details import Details, KeptValues
 from commonscale.reading.layout.named import excluded_keys
 from commonscale.reading.layout.roles import Layout
 from commonscale.reading.options import ReadingOptions
-from commonscale.reading.pack.assembly import shards_of
-from commonscale.reading.pack.repeats import Repeats
 from commonscale.reading.parse.coded import CodedRatings
 from commonscale.reading.parse.stage import parse
 from commonscale.reading.sources.filtering import RowFilter
@@ -35,6 +31,7 @@ from commonscale.reading.vocabulary.headers import IdRole
 
 NAME = "The Spark table"
 CHUNK_ROWS = 2_000_000
+_SHUFFLE_KEY = cast(IdRole, "shuffle key")  # a further role, which the rows have only while they are split by it
 
 
 class UnorderedTable(Table):
@@ -101,15 +98,15 @@ def partition(plan: Plan, n_keys: int, arrow: Iterable[pa.RecordBatch]) -> Itera
 
 
 def _pieces(coded: CodedRatings, n_keys: int) -> Iterator[tuple[int, CodedRatings]]:
-    """Split rows by their shuffle key. The key takes the role of the group, which is free as Spark refuses `by=`."""
+    """Split rows by their shuffle key."""
     if not coded.chunks:
         return
     role: IdRole = "rater" if "rater" in coded.ids else "item"
     keys, key_codes = np.unique(_shuffle_keys(coded.ids[role], n_keys), return_inverse=True)
     for chunk in coded.chunks:
-        chunk.codes["group"] = key_codes.astype(np.uint32).take(chunk.column(role))
-    coded.ids["group"] = pl.Series(keys)
-    for key, piece in zip(keys.tolist(), coded.split("group"), strict=True):
+        chunk.codes[_SHUFFLE_KEY] = key_codes.astype(np.uint32).take(chunk.column(role))
+    coded.ids[_SHUFFLE_KEY] = pl.Series(keys)
+    for key, piece in zip(keys.tolist(), coded.split(_SHUFFLE_KEY), strict=True):
         piece.chunks[0].row_numbers = range(piece.n_rows)  # they mean nothing here, and a range takes no room
         yield key, piece
 
@@ -132,42 +129,6 @@ def _chunks(arrow: Iterable[pa.RecordBatch]) -> Iterator[pl.DataFrame]:
             held, n_rows = [], 0
     if n_rows:
         yield pl.DataFrame(pa.Table.from_batches(held))
-
-
-@dataclass
-class Packed:
-    """One partition, whose items still have codes of its own."""
-
-    coded: CodedRatings
-    """Its items' ids and its counts. The rows are in the shards."""
-    observed: Observations
-    error: DataError | OptionError | None
-    shards: list[Shard] = field(default_factory=list)
-    repeats: Repeats | None = None
-    histograms: list[Histogram] = field(default_factory=list)
-    """One for each criterion."""
-
-
-def pack_partition(plan: Plan, arrivals: Iterator[Any]) -> Iterator[Packed]:
-    """Clean and pack the pieces that the shuffle brought. The shards hold the raters' ids in place of codes."""
-    coded, observed, error = cleaned(plan, arrivals)
-    coded.unrated_ids.pop("rater", None)
-    if error or not coded.chunks:
-        yield Packed(CodedRatings([], {}, coded.counts, unrated_ids=coded.unrated_ids), observed, error)
-        return
-    histograms = [Histogram.of(coded, criterion) for criterion in range(len(plan.layout.rating_columns))]
-    engine, pairs = shards_of(coded, plan.layout, plan.options)
-    repeats, rater_ids = Repeats.of(pairs, coded.ids), coded.ids.pop("rater", None)
-    narrow = np.min_scalar_type(len(coded.ids["item"]))  # every pass moves the shards from Java to Python
-    shards = [
-        replace(
-            shard,
-            rater=shard.rater if rater_ids is None else rater_ids.gather(shard.rater),
-            item=shard.item.astype(narrow),
-        )
-        for shard in engine.shards
-    ]
-    yield Packed(coded, observed, None, shards, repeats, histograms)
 
 
 def cleaned(plan: Plan, arrivals: Iterator[Any]) -> tuple[CodedRatings, Observations, DataError | OptionError | None]:
@@ -203,19 +164,3 @@ def usages(plan: Plan, criterion: int, mark: float, arrivals: Iterator[Any]) -> 
     coded, _, _ = cleaned(plan, arrivals)
     if coded.chunks:
         yield Usage.of(coded, criterion, mark)
-
-
-def recode(item_keys: pl.Series, partitions: Iterator[Packed]) -> Iterator[Shard]:
-    """Give the shards with the item codes that all partitions share. `item_keys` are the comparable ids, by code."""
-    factoriser = Factoriser()
-    factoriser.code(Hashed.of(item_keys))
-    for packed in partitions:
-        if packed.error:
-            raise packed.error
-        if packed.shards:
-            code = factoriser.code(Hashed.of(comparable(packed.coded.ids["item"])))
-            if len(factoriser.ids) > len(item_keys):
-                raise DataError(
-                    "source_changed", "{source} has changed since it was scored. Score it again.", source=NAME
-                )
-            yield from (replace(shard, item=code.take(shard.item), n_items=len(item_keys)) for shard in packed.shards)

@@ -1,7 +1,7 @@
 """The little that the driver must know of all partitions before it can score them."""
 
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,7 @@ from commonscale.reading.clean.sentinels import Histogram
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.pack.repeats import Repeats
 from commonscale.reading.parse.coded import CodedChunk, CodedRatings
-from commonscale.reading.spark.executors import NAME, Observations, Packed
+from commonscale.reading.spark.executors import NAME, Observations
 from commonscale.reading.vocabulary.headers import IdRole
 
 # Whether a rating is an outlier shows in the lowest and highest ratings of the most extreme raters.
@@ -27,37 +27,50 @@ class Survey:
     """A summary of one or more partitions. Surveys are added up on the way to the driver."""
 
     coded: CodedRatings
-    """The items' ids, and the counts of dropped rows."""
-    rater_ids: pl.Series | None
-    """Empty: it only says of what type they are."""
+    """All ids but the raters', and the counts of dropped rows."""
     observed: Observations
-    histograms: list[Histogram]
     error: DataError | OptionError | None
+    rater_ids: pl.Series | None = None
+    """Empty: it only says of what type they are."""
+    histograms: list[Histogram] = field(default_factory=list)
+    """One for each criterion."""
+    groups: dict[str, "GroupSurvey"] = field(default_factory=dict)
+    """Each group's own, under the key of its id."""
+
+    def __add__(self, other: "Survey") -> "Survey":
+        shared = {name: self.groups[name] + other.groups[name] for name in self.groups.keys() & other.groups.keys()}
+        return Survey(
+            CodedRatings.concatenated([self.coded, other.coded]),
+            self.observed.plus(other.observed),
+            self.error or other.error,
+            other.rater_ids if self.rater_ids is None else self.rater_ids,
+            list(map(operator.add, self.histograms, other.histograms)) or self.histograms or other.histograms,
+            self.groups | other.groups | shared,
+        )
+
+
+@dataclass
+class GroupSurvey:
+    """A summary of one group's ratings, in one or more partitions."""
+
+    outputs: pl.DataFrame
+    """The distinct ids of `item`, or the distinct pairs of it and `context`."""
     repeats: Repeats | None
     extreme_raters: list[Floats]
     """For each of the most extreme raters, their lowest and highest ratings in rising order."""
 
     @classmethod
-    def of(cls, packed: Packed) -> "Survey":
-        ids = next((shard.rater.clear() for shard in packed.shards if isinstance(shard.rater, pl.Series)), None)
-        extreme_raters = _most_extreme([ratings for shard in packed.shards for ratings in _extreme_raters(shard)])
-        return cls(packed.coded, ids, packed.observed, packed.histograms, packed.error, packed.repeats, extreme_raters)
+    def of(cls, outputs: pl.DataFrame, shards: list[Shard], repeats: Repeats | None) -> "GroupSurvey":
+        return cls(outputs, repeats, _most_extreme([ratings for shard in shards for ratings in _extreme_raters(shard)]))
 
-    def __add__(self, other: "Survey") -> "Survey":
+    def __add__(self, other: "GroupSurvey") -> "GroupSurvey":
         repeats = self.repeats or other.repeats
         if self.repeats and other.repeats:
             repeats = self.repeats._replace(n_ratings=self.repeats.n_ratings + other.repeats.n_ratings)
-        return Survey(
-            CodedRatings.concatenated([self.coded, other.coded]),
-            other.rater_ids if self.rater_ids is None else self.rater_ids,
-            self.observed.plus(other.observed),
-            list(map(operator.add, self.histograms, other.histograms)) or self.histograms or other.histograms,
-            self.error or other.error,
-            repeats,
-            _most_extreme(self.extreme_raters + other.extreme_raters),
-        )
+        outputs = pl.concat([self.outputs, other.outputs]).unique(maintain_order=True)
+        return GroupSurvey(outputs, repeats, _most_extreme(self.extreme_raters + other.extreme_raters))
 
-    def check(self, options: ReadingOptions) -> None:
+    def check(self, options: ReadingOptions, *, has_raters: bool) -> None:
         """Refuse the repeats and the outliers, which show only across partitions."""
         if self.repeats and options.duplicates == "error":
             raise DataError(
@@ -72,7 +85,7 @@ class Survey:
             raters = np.repeat(
                 np.arange(len(self.extreme_raters), dtype=np.uint32), list(map(len, self.extreme_raters))
             )
-            codes: dict[IdRole, Codes] = {} if self.rater_ids is None else {"rater": raters}
+            codes: dict[IdRole, Codes] = {"rater": raters} if has_raters else {}
             check_ratings(CodedRatings([CodedChunk(codes, [ratings], range(len(ratings)))], {}), None, lambda *_: NAME)
 
 
