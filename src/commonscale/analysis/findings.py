@@ -16,8 +16,8 @@ from commonscale.methods import Fitted
 class Findings:
     """The tables and notes of one fit. Each is worked out when it is first needed, and then kept."""
 
-    def __init__(self, fitted: Fitted) -> None:
-        self.fitted = fitted
+    def __init__(self, fitted: Fitted, *, is_live: bool = False) -> None:
+        self.fitted, self._is_live = fitted, is_live
         self._chances: dict[tuple[int, int], pl.DataFrame] = {}
         self._refits: dict[int, refits.Refit] = {}
 
