@@ -11,6 +11,7 @@ nav:
   - Start: index.md
   - Use:
       - panel.md
+      - systems.md
       - inputs.md
       - sources.md
       - layouts.md

@@ -1,12 +1,17 @@
 """What a paper needs: adjusted ratings that line up with the source, tables to paste, and a record of the run."""
 
+import json
 import pickle
+import re
+from html import unescape
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from helpers import EXAMPLE, run
+from markdown_it import MarkdownIt
 
 import commonscale
 
@@ -137,3 +142,73 @@ def test_a_wide_table_is_read_row_by_row_and_cannot_be_assigned_to():
     np.testing.assert_array_equal(found["converted"], [1, 2, np.nan, 5])
     with pytest.raises(ValueError, match="duplicate labels"):
         wide["converted"] = found["converted"]
+
+
+AWKWARD_IDS = [
+    *("[1] a", "*b* **c**", "_d_ e_f __g__", "a|b", "a\\|b\\", "`x`", "<b>y</b>", "&amp; R&D", "[z](y) ![z](y)"),
+    *("~~s~~", "$x^2$", "50% #1 {a}", "\\input{x}", "a--b,,c", '"it\'s"', "<http://a.example>", "Zoë", "-1"),
+]
+
+
+def rendered(text):
+    """Give the cells of a Markdown table as a browser gets them, with any tags inside."""
+    page = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(text)
+    return [re.findall(r"<t[hd]\b[^>]*>(.*)</t[hd]>", row) for row in page.split("<tr>")[1:]]
+
+
+def test_ids_and_headers_stay_text_in_markdown():
+    table = pl.DataFrame({"item": [*AWKWARD_IDS, "two\nlines"], "*a|b*": 1})
+    rows = rendered(commonscale.to_markdown(table))
+    assert not any("<" in cell for row in rows for cell in row)
+    assert [list(map(unescape, row)) for row in rows] == [
+        table.columns,
+        *([each, "1"] for each in [*AWKWARD_IDS, "two\\nlines"]),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "escaped"),
+    [
+        ("50% #1 {a_b} & $", r"50\% \#1 \{a\_b\} \& \$"),
+        ("\\input{x}", r"\textbackslash{}input\{x\}"),
+        ("[1]*", "{[}1{]}{*}"),
+        ("a---b", "a-{}-{}-b"),
+        ("<~^|>", r"\textless{}\textasciitilde{}\textasciicircum{}\textbar{}\textgreater{}"),
+    ],
+)
+def test_ids_stay_text_in_latex(text, escaped):
+    assert commonscale.to_latex(pl.DataFrame({"item": [text]})).splitlines()[4] == escaped + r" \\"
+
+
+@pytest.mark.parametrize("make", [pl.DataFrame, pd.DataFrame, pa.table])
+def test_numbers_are_rounded_by_what_they_are(make):
+    columns = {"item": [1.125, 2.0], "difference": [-1.2345, -0.001], "low": [None, 3.0], "p_value": [1e-9, 0.0312]}
+    assert rendered(commonscale.to_markdown(make(columns)))[1:] == [
+        ["1.125", "-1.23", "", "&lt;0.001"],
+        ["2.0", "0.00", "3.00", "0.031"],
+    ]
+    first = commonscale.to_latex(make(columns), decimals=1).splitlines()[4]
+    assert first.split() == ["1.125", "&", "$-$1.2", "&", "&", "$<$0.001", r"\\"]
+    assert rendered(commonscale.to_markdown(make(columns)[:0])) == [list(columns)]
+
+
+@pytest.mark.parametrize(("name", "typeset"), [("t.md", commonscale.to_markdown), ("t.tex", commonscale.to_latex)])
+def test_the_command_and_python_write_the_same_table(name, typeset, tmp_path):
+    assert run("raters", EXAMPLE, "-o", tmp_path / name).returncode == 0
+    text = typeset(commonscale.score(pd.read_csv(EXAMPLE)).raters, tmp_path / f"own-{name}")
+    assert (tmp_path / name).read_text() == (tmp_path / f"own-{name}").read_text() == text
+    with pytest.raises(commonscale.OptionError, match="a frame of pandas"):
+        typeset(commonscale.score(EXAMPLE))
+
+
+def test_settings_record_the_version_and_the_seed_and_repeat_the_run():
+    result = commonscale.score(EXAMPLE, method="zscore", bootstrap=5, seed=3)
+    settings = json.loads(json.dumps(result.settings))
+    assert settings == {"method": "zscore", "bootstrap": 5, "seed": 3, "version": commonscale.__version__}
+    again = commonscale.score(EXAMPLE, **settings)
+    assert again.items.equals(result.items)
+    assert again.notes == result.notes
+    assert commonscale.score(EXAMPLE, **settings | {"version": "0.0.1"}).notes[0].kind == "other_version"
+    usual = commonscale.score(EXAMPLE).settings
+    assert usual["seed"] == 0
+    assert commonscale.Live(EXAMPLE, **usual).result().settings == usual

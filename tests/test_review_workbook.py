@@ -131,7 +131,7 @@ def test_it_is_read_with_no_options(filled):
     assert result.items.select("item", "title", "track").row(0) == ("007", "Aurora", "x")
     assert means(filled) == MEANS
     assert result.notes == []
-    assert result.settings == {"method": "mean", "scale": (1, 10)}
+    assert result.settings == {"method": "mean", "scale": (1, 10), "seed": 0, "version": commonscale.__version__}
     assert commonscale.score(filled, **result.settings).items.equals(result.items)
 
 

@@ -58,14 +58,14 @@ commonscale.Live(by="track")  # call-arg
 def test_each_signature_has_the_options_with_their_types_and_defaults(function, lacking, own_defaults):
     found = inspect.signature(function).parameters
     assert OPTIONS.keys() - found.keys() == lacking
-    assert found.keys() - OPTIONS.keys() <= {"self", "source", "method", "folds", "in_sample"}
+    assert found.keys() - OPTIONS.keys() <= {"self", "source", "method", "version", "folds", "in_sample"}
     for name in OPTIONS.keys() - lacking:
         expected = inspect.Parameter.KEYWORD_ONLY, OPTIONS[name].type, own_defaults.get(name, OPTIONS[name].default)
         assert (found[name].kind, found[name].annotation, found[name].default) == expected, name
 
 
 def test_the_help_of_score_describes_each_option_and_lists_the_methods():
-    assert descriptions(commonscale.score).keys() == {"source", "method", *OPTIONS}
+    assert descriptions(commonscale.score).keys() == {"source", "method", "version", *OPTIONS}
     assert re.findall(r"- ``([\w-]+)``: \w", commonscale.score.__doc__) == METHODS
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from commonscale.planner import plan, reassign
     from commonscale.planning.plan import Plan
     from commonscale.result import Result
+    from commonscale.typesetting import to_latex, to_markdown
 
 __version__ = "0.1.0"
 __all__ = [
@@ -36,6 +37,8 @@ __all__ = [
     "reassign",
     "score",
     "simulate",
+    "to_latex",
+    "to_markdown",
 ]
 
 # Each name is imported on first use, so that the command can answer a Ctrl-C before NumPy and Polars have loaded.
@@ -57,6 +60,8 @@ _MODULES = {
     "reassign": "planner",
     "Plan": "planning.plan",
     "Result": "result",
+    "to_latex": "typesetting",
+    "to_markdown": "typesetting",
 }
 
 if not TYPE_CHECKING:

@@ -2,6 +2,7 @@
 
 import warnings
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -14,6 +15,7 @@ from commonscale.core.errors import ConvergenceWarning
 from commonscale.core.frames import FrameT, Source, library_of
 from commonscale.core.options import require_count
 from commonscale.core.progress import track
+from commonscale.core.versions import version_notes
 from commonscale.methods import Fitted, MethodName, every_method
 from commonscale.reading.options import (
     Columns,
@@ -50,6 +52,7 @@ def score(
     confidence_level: float | None = None,
     bootstrap: int | None = None,
     seed: int = 0,
+    version: str | None = None,
     rater: str | None = None,
     item: Columns | None = None,
     rating: Criteria | None = None,
@@ -108,6 +111,8 @@ def score(
         Give intervals to a method that has none of its own, from this many refits.
     seed : int
         The seed of all that is drawn at random.
+    version : str, optional
+        The version of commonscale that `Result.settings` recorded. A note says so if this is another.
     rater : str, optional
         The column that says who rated.
     item : str or list of str, optional
@@ -203,7 +208,7 @@ def score(
     ['Dune', 'Beacon', 'Cascade', 'Aurora']
     """
     arguments = dict(locals())
-    chosen, options = chosen_method(arguments), reading_options(arguments)
+    chosen, options, notes = chosen_method(arguments), reading_options(arguments), version_notes(version)
     with ExitStack() as cached:
         if library_of(source) == "pyspark":
             from commonscale.reading.spark import read_cluster
@@ -216,7 +221,7 @@ def score(
         fits = [Fitted.of(ratings, chosen) for ratings in groups]
     if not all(fitted.fit.converged for fitted in fits):
         warnings.warn(NOT_CONVERGED, ConvergenceWarning, stacklevel=3)
-    return Result(reading, options, list(map(Findings, fits)))
+    return Result(replace(reading, notes=[*notes, *reading.notes]), options, list(map(Findings, fits)))
 
 
 @explains_keywords("to a comparison of all methods")

@@ -22,6 +22,7 @@ from commonscale.core.frames import FrameT, library_of
 from commonscale.core.ids import position_of
 from commonscale.core.messages import Ids, Message
 from commonscale.core.options import does_not_apply, require_count, require_type
+from commonscale.core.versions import running_version
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.pipeline import Reading
 from commonscale.reading.reviews import Reviews
@@ -152,9 +153,8 @@ class Result(Generic[FrameT]):
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The options that repeat this run."""
-        options = self._reading.settings | self._options.given()
-        return {"method": self.method} | self._findings[0].fitted.method.given() | options
+        """The options that repeat this run, always with the ``seed`` and the ``version`` of commonscale."""
+        return self._given | {"version": running_version()}
 
     @cached_property
     def groups(self) -> dict[Any, "Result[FrameT]"]:
@@ -474,7 +474,7 @@ class Result(Generic[FrameT]):
         check_suffix(Path(path), list(PAGES))
         require_count("cut", 1 if cut is None else cut)
         write_page(
-            Path(path), self._reading, self._findings, self.settings, cut, title, anonymous=anonymous, compare=compare
+            Path(path), self._reading, self._findings, self._given, cut, title, anonymous=anonymous, compare=compare
         )
 
     def write(self, path: str | PathLike[str], *, cut: int | None = None, top: int | None = None) -> None:
@@ -485,7 +485,7 @@ class Result(Generic[FrameT]):
         Parameters
         ----------
         path : str or path
-            The file to write, which ends in ``.xlsx``, ``.csv``, ``.parquet`` or ``.json``.
+            The file to write, which ends in ``.xlsx``, ``.csv``, ``.parquet``, ``.json``, ``.md`` or ``.tex``.
         cut : int, optional
             How many places are on offer. This adds each item's range of ranks and its chance of a place.
         top : int, optional
@@ -504,7 +504,7 @@ class Result(Generic[FrameT]):
         if decision.lists_raters(self._findings):
             raters = self._joined(lambda found: tables.raters_table(found.fitted))
         notes = [*self.notes, *decision.ranking_notes(ranking, cut, top)]
-        options = self.settings | {"cut": cut, "top": top}
+        options = self._given | {"cut": cut, "top": top}
         settings = decision.settings_table(self._reading, self._findings[0].fitted, options)
         write_sheets(decision.sheets(ranking, self._joined(self._criteria), raters, notes, settings, cut, top), path)
 
@@ -548,6 +548,12 @@ class Result(Generic[FrameT]):
         summaries = [found.fitted.ratings.summary for found in self._findings]
         n_items, n_ratings = sum(len(each.n) for each in summaries), sum(each.n_ratings for each in summaries)
         return f"{count(n_items, 'item')} from {count(n_ratings, 'rating')}, by the {self.method} method"
+
+    @property
+    def _given(self) -> dict[str, Any]:
+        """The settings without the version, which a page or a workbook states apart."""
+        method, options = self._findings[0].fitted.method, self._reading.settings | self._options.given()
+        return {"method": self.method} | method.given() | options | {"seed": method.seed}
 
     @property
     def _only(self) -> Findings:

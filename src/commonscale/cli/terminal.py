@@ -1,6 +1,5 @@
 """Draws a table for a person to read, within the terminal's width."""
 
-import numpy as np
 import polars as pl
 from rich.box import Box
 from rich.cells import cell_len
@@ -9,11 +8,9 @@ from rich.segment import SegmentLines
 from rich.table import Table
 from rich.text import Text
 
-from commonscale.core.formatting import decimals_for, printable
+from commonscale.core.formatting import printable
+from commonscale.writing.cells import holds_numbers, rounded
 
-_ID_COLUMNS = {"item", "rater", "group"}
-_PERCENT_COLUMNS = {"chance", "quantile", "share", "discount", "accuracy", "rank_change"}
-_UNITLESS_COLUMNS = {"weight", "agreement", "value"}
 _RANKING_COLUMNS = {"group", "item", "rank", "score", "n", "mean", "low", "high", "primitive", "rank_low", "chance"}
 _HEADERS = {"rank_low": "ranks"}
 _GAP = 2
@@ -25,7 +22,7 @@ _BOX = Box(f"    \n    \n ── \n    \n{_CUT * 4}\n    \n    \n    \n")
 def print_table(table: pl.DataFrame, cut: int | None) -> None:
     """Print a table. In a ranking, the rows that make the `cut` are bold and have a line below them."""
     console, cells = Console(), _as_text(table)
-    numbers = {column.name for column in table if column.dtype.is_numeric()} - _ID_COLUMNS
+    numbers = {column.name for column in table if holds_numbers(column)}
     if "rank" in cells and "item" in cells and _width(cells) > console.width:
         cells = _with_details_in_item(cells)
     view = Table(box=_BOX, pad_edge=False, collapse_padding=True, show_edge=False)
@@ -52,10 +49,7 @@ def _as_text(table: pl.DataFrame) -> dict[str, list[str]]:
         low, high = pl.col("rank_low"), pl.col("rank_high")
         ranks = pl.when(low == high).then(low.cast(pl.String)).otherwise(pl.format("{}-{}", low, high))
         table = table.with_columns(rank_low=ranks).drop("rank_high")
-    others = _ID_COLUMNS | _PERCENT_COLUMNS | _UNITLESS_COLUMNS
-    marks = [column.to_numpy() for column in table if column.dtype.is_float() and column.name not in others]
-    digits = decimals_for(np.array(marks))
-    return {column.name: [_cell(column.name, value, digits) for value in column] for column in table}
+    return dict(zip(table.columns, rounded(table.get_columns()), strict=True))
 
 
 def _width(cells: dict[str, list[str]]) -> int:
@@ -71,21 +65,3 @@ def _with_details_in_item(cells: dict[str, list[str]]) -> dict[str, list[str]]:
         for name, column in cells.items()
         if name in _RANKING_COLUMNS
     }
-
-
-def _cell(name: str, value: object, digits: int) -> str:
-    if value is None:
-        return ""
-    if not isinstance(value, float) or name in _ID_COLUMNS:
-        return printable(value)
-    if name in _PERCENT_COLUMNS:
-        return _percent(value, 0 if name in ("chance", "quantile") else 1)
-    return f"{value:z.{2 if name in _UNITLESS_COLUMNS else digits}f}"
-
-
-def _percent(share: float, digits: int) -> str:
-    """Give a share as a percentage, which is 0% or 100% only if the share is exactly that."""
-    step = 10.0 ** -(digits + 2)
-    if 0 < share <= step / 2:
-        return f"<{step:.{digits}%}"
-    return f">{1 - step:.{digits}%}" if 1 - step / 2 <= share < 1 else f"{share:.{digits}%}"

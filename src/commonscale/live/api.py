@@ -13,6 +13,7 @@ from commonscale.core.formatting import count, quoted
 from commonscale.core.frames import Frame, FrameT, Source, library_of
 from commonscale.core.messages import Ids, Message
 from commonscale.core.options import require_count
+from commonscale.core.versions import version_notes
 from commonscale.live.ids import required_key
 from commonscale.live.records import SIZE, entry, merged, without
 from commonscale.live.store import RatingStore
@@ -48,7 +49,7 @@ class Live(Generic[FrameT]):
         The ratings to start from, which can be anything that `score` reads except a Spark frame.
     method : str
         As in `score`, except that zscore and p910 cannot be kept live.
-    rescale, quantile_method, prior_mean, prior_weight, discount_campaigns, confidence_level, seed
+    rescale, quantile_method, prior_mean, prior_weight, discount_campaigns, confidence_level, seed, version
         As in `score`.
     rater, item, rating, where, scale, lower_is_better, missing, labels, duplicates
         As in `score`.
@@ -78,6 +79,7 @@ class Live(Generic[FrameT]):
         discount_campaigns: bool | None = None,
         confidence_level: float | None = None,
         seed: int = 0,
+        version: str | None = None,
         rater: str | None = None,
         item: Columns | None = None,
         rating: Criteria | None = None,
@@ -105,7 +107,7 @@ class Live(Generic[FrameT]):
         self._store, self._lock = RatingStore(chosen_method(arguments), self._options), RLock()
         self._missing = RatingParser.of(self._options, None).missing_numbers
         notes = [] if source is None else self._take(source, self._options, is_whole=True)
-        self._reading = Reading("FILE", [], None, notes, plain_exporter(source))
+        self._reading = Reading("FILE", [], None, [*version_notes(version), *notes], plain_exporter(source))
         self.refresh()
 
     def rate(self, rater: Any, item: Any, rating: float | str) -> None:

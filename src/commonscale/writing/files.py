@@ -15,6 +15,7 @@ import polars as pl
 from commonscale.core.errors import DataError, OptionError
 from commonscale.core.formatting import listing, printable
 from commonscale.core.messages import Quoted
+from commonscale.writing.markup import latex, markdown
 from commonscale.writing.review_record import is_review_workbook
 
 SHEET_ROWS = 1_048_575
@@ -60,6 +61,11 @@ def write_table(frame: pl.DataFrame, path: Path) -> None:
         WRITERS[path.suffix.lower()](frame, scratch)
 
 
+def write_text(text: str, path: Path) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(text.encode())
+
+
 def write_sheets(sheets: Sequence[Sheet], path: Path) -> None:
     """Write a workbook of several tables."""
     _protect_reviews(path)
@@ -81,7 +87,7 @@ def check_suffix(path: Path, suffixes: list[str]) -> None:
         raise OptionError(
             "unknown_output_format",
             "The name of the output must end in {suffixes}, not {name}.",
-            suffixes=listing(suffixes, last="or"),
+            suffixes=listing(suffixes, most=len(suffixes), last="or"),
             name=Quoted(path.name),
         )
 
@@ -105,6 +111,10 @@ def _write_buffered(write: Callable[[pl.DataFrame, BytesIO], object], frame: pl.
     data = BytesIO()
     write(frame, data)
     path.write_bytes(data.getbuffer())
+
+
+def _write_markup(language: Callable[[Sequence[pl.Series]], str], frame: pl.DataFrame, path: Path) -> None:
+    path.write_bytes(language(as_plain_values(frame).get_columns()).encode())
 
 
 def _write_workbook(sheets: Sequence[Sheet], path: Path) -> None:
@@ -172,4 +182,6 @@ WRITERS: dict[str, Callable[[pl.DataFrame, Path], None]] = {
     ".parquet": partial(_write_buffered, pl.DataFrame.write_parquet),
     ".json": partial(_write_buffered, lambda frame, data: as_plain_values(frame).write_json(data)),
     ".xlsx": lambda frame, path: _write_workbook([Sheet(FIRST_SHEET, frame)], path),
+    ".md": partial(_write_markup, markdown),
+    ".tex": partial(_write_markup, latex),
 }
