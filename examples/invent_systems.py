@@ -10,7 +10,7 @@ TRIED_ON_EASY_PROMPTS, N_EASY_PROMPTS = "Damson", 6
 N_PROMPTS, N_RATERS, RATERS_PER_ANSWER = 24, 12, 3
 
 
-def invent(seed: int = 0) -> pl.DataFrame:
+def invent(seed: int = 1) -> pl.DataFrame:
     """Add to each system's quality the prompt's ease, the answer's luck, the rater's leniency, and noise."""
     rng = np.random.default_rng(seed)
     ease, leniency = rng.normal(0, 0.9, N_PROMPTS), rng.normal(0, 0.5, N_RATERS)

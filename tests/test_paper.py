@@ -111,6 +111,13 @@ def test_rows_line_up_across_shards_and_without_raters(frame, monkeypatch):
         pd.testing.assert_series_equal(found["converted"], source["rating"], check_names=False)
 
 
+@pytest.mark.parametrize("dtype", ["category", "Int64"])
+def test_ids_keep_their_type_beside_blank_rows(frame, dtype):
+    frame = frame.astype({"item": dtype})
+    found = scored(frame, method="mean", duplicates="keep").adjusted()
+    pd.testing.assert_series_equal(found["item"], frame["item"].where(frame["rating"].notna()))
+
+
 def test_a_group_lines_up_with_the_whole_source(frame):
     frame.index = INDEXES["duplicated"]
     frame["converted"] = scored(frame, method="mean", by="part", duplicates="keep").groups["y"].adjusted()["converted"]

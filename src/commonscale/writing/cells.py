@@ -28,7 +28,7 @@ def rounded(columns: Sequence[pl.Series], decimals: int | None = None) -> list[l
 
 
 def _cell(name: str, value: object, decimals: int) -> str:
-    if value is None:
+    if value is None or (isinstance(value, float) and np.isnan(value)):
         return ""
     if not isinstance(value, float) or name in _ID_COLUMNS:
         return printable(value)

@@ -5,6 +5,7 @@ from functools import partial
 from operator import methodcaller
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from commonscale.core.arrays import Ints
@@ -62,8 +63,10 @@ def _to_pandas(restorers: dict[str, Callable[[Any], Any]], frame: pl.DataFrame) 
     for role, restore in restorers.items():
         if role in table:
             ids = restore(frame[role].drop_nulls().to_pandas())
-            if frame[role].has_nulls():  # as objects, or integers would become floats
-                ids = ids.astype(object).set_axis(frame[role].is_not_null().arg_true().to_numpy().astype(int))
+            if frame[role].has_nulls():
+                is_numpy_integer = isinstance(ids.dtype, np.dtype) and ids.dtype.kind in "iu"
+                ids = ids.astype(object) if is_numpy_integer else ids  # or a gap would make them floats
+                ids = ids.set_axis(frame[role].is_not_null().arg_true().to_numpy().astype(int))
             table[role] = ids
     return table
 
