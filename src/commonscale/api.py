@@ -71,7 +71,7 @@ def score(
     lower_is_better: bool = False,
     missing: Missing | None = None,
     labels: Labels | None = None,
-    duplicates: Duplicates = "mean",
+    duplicates: Duplicates | None = None,
     min_item_ratings: int = 1,
     min_rater_ratings: int = 1,
     rows: Rows | None = None,
@@ -122,6 +122,7 @@ def score(
         With rows, the columns of a wide table that hold marks.
     context : str or list of str, optional
         The column that says what an item was rated on, such as a prompt, an utterance or a criterion.
+        By default it is a column with such a name, if that tells repeated ratings apart.
     by : str, optional
         Score each group in this column alone.
     weight : str, optional
@@ -152,8 +153,9 @@ def score(
         A mark that means "not rated", or several.
     labels : dict, optional
         The number that a word stands for, as in Yes=1.
-    duplicates : str
-        What to do where a rater rated an item twice. With keep, each repeat counts.
+    duplicates : str, optional
+        What to do where a rater rated an item twice. With keep, each repeat counts. By default repeats are averaged,
+        unless they are the rule, which gets a question.
     min_item_ratings : int
         Leave out items with fewer ratings.
     min_rater_ratings : int
@@ -209,6 +211,8 @@ def score(
     """
     arguments = dict(locals())
     chosen, options, notes = chosen_method(arguments), reading_options(arguments), version_notes(version)
+    if options.is_weighted:
+        chosen.require_weights()
     with ExitStack() as cached:
         if library_of(source) == "pyspark":
             from commonscale.reading.spark import read_cluster
@@ -250,7 +254,7 @@ def compare(
     lower_is_better: bool = False,
     missing: Missing | None = None,
     labels: Labels | None = None,
-    duplicates: Duplicates = "mean",
+    duplicates: Duplicates | None = None,
     min_item_ratings: int = 1,
     min_rater_ratings: int = 1,
     rows: Rows | None = None,

@@ -15,6 +15,7 @@ from commonscale.core.ratings import Ratings
 from commonscale.core.shard import Shard
 from commonscale.reading.layout.roles import Layout
 from commonscale.reading.options import ReadingOptions
+from commonscale.reading.parse.raw import RawColumns
 from commonscale.reading.pipeline import read
 from commonscale.reading.sources.table import Table
 from commonscale.signatures import reading_options
@@ -39,9 +40,11 @@ def inspect(source: flags.Files, **options: Any) -> None:
     print_notes(dict.fromkeys([*reading.notes, *(note for group in reading.groups for note in group.notes)]))
 
 
-def _columns(table: Table, layout: Layout | None, kept: list[int]) -> pl.DataFrame:
+def _columns(table: Table, layout: Layout | None, kept: list[int], raw: RawColumns) -> pl.DataFrame:
     """Give a row for each column. Without a layout, no role is known yet."""
-    roles = dict.fromkeys(kept, "kept")
+    roles = dict.fromkeys(kept, "kept") | dict.fromkeys(raw.times[:1], "time") | dict.fromkeys(raw.contexts, "context")
+    if raw.weight is not None:
+        roles[raw.weight] = "weight"
     if layout is not None:
         roles |= {at: str(role) for role, positions in layout.ids.items() for at in positions}
         roles |= dict.fromkeys(layout.rater_columns, "rater")
@@ -76,13 +79,15 @@ def _found(groups: list[Ratings]) -> Iterator[Message]:
     yield _named("item", [group.item_ids for group in groups])
     if raters := [group.rater_ids for group in groups if group.rater_ids is not None]:
         yield _named("rater", raters)
+    if contexts := [group.contexts.ids for group in groups if group.contexts is not None]:
+        yield _named("context", contexts)
 
 
 def _marks(shard: Shard) -> pl.DataFrame:
     return pl.DataFrame({"mark": shard.mark, "n": shard.uses}).cast({"n": pl.Int64}).group_by("mark").sum()
 
 
-def _named(role: Literal["rater", "item"], parts: list[pl.Series]) -> Message:
+def _named(role: Literal["rater", "item", "context"], parts: list[pl.Series]) -> Message:
     ids = pl.concat(parts).unique(maintain_order=True)
     named = Ids.of(role, ids, len(ids), most=MOST_NAMED)
     return Message(f"{role}s_found", "{how_many}: {ids}.", how_many=count(len(ids), role), ids=named)

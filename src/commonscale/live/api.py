@@ -90,7 +90,7 @@ class Live(Generic[FrameT]):
         lower_is_better: bool = False,
         missing: Missing | None = None,
         labels: Labels | None = None,
-        duplicates: Duplicates = "mean",
+        duplicates: Duplicates | None = None,
         rows: Rows | None = None,
         columns: Columns | None = None,
         header: bool | None = None,
@@ -213,7 +213,7 @@ class Live(Generic[FrameT]):
         scale: tuple[float, float] | None = None,
         missing: Missing | None = None,
         labels: Labels | None = None,
-        duplicates: Duplicates = "last",
+        duplicates: Duplicates | None = "last",
         rows: Rows | None = None,
         columns: Columns | None = None,
         header: bool | None = None,
@@ -345,7 +345,7 @@ class Live(Generic[FrameT]):
     def _take(self, source: Any, options: ReadingOptions, *, is_whole: bool) -> list[Message]:
         """Read a source into the store, and give the notes on the reading."""
         try:
-            reading = read(source, options, is_whole=is_whole, may_reverse=False)
+            reading = read(source, options, is_whole=is_whole, may_reverse=False, explains_repeats=False)
         except NoRatings:
             return []
         store = self._store

@@ -85,6 +85,16 @@ class Method(Options, ABC):
     def fit(self, ratings: Ratings) -> Fit:
         """Estimate the items' qualities, by mapping pure functions over the shards and adding the results."""
 
+    def require_weights(self) -> None:
+        """Raise an error if the method cannot let single ratings count for more than others."""
+        if not self.takes_weights:
+            raise OptionError(
+                "method_has_no_weights",
+                "The published definition of the {method} method has no weights, so it cannot take {--weight} or "
+                "{--half-life}. The default method can.",
+                method=self.name,
+            )
+
     def quick_fit(self, ratings: Ratings) -> Fit:
         """Fit for a comparison, which needs many fits and only their ranks. A slow method may stop early."""
         return self.fit(ratings)
@@ -137,13 +147,8 @@ class Fitted:
 
     @classmethod
     def of(cls, ratings: Ratings, method: Method) -> "Fitted":
-        if ratings.summary.weighted is not None and not method.takes_weights:
-            raise OptionError(
-                "method_has_no_weights",
-                "The published definition of the {method} method has no weights, so it cannot take {--weight} or "
-                "{--half-life}. The default method can.",
-                method=method.name,
-            )
+        if ratings.summary.weighted is not None:
+            method.require_weights()
         fit = method.fit(ratings)
         if method.rescale:  # now, while the shards are at hand
             fit = replace(fit, consensus=method.consensus(ratings))

@@ -10,6 +10,7 @@ import numpy as np
 
 from commonscale.core.options import Options, is_finite, require
 from commonscale.core.rubric import require_scale
+from commonscale.reading.durations import HalfLife
 
 Columns = str | Sequence[str]
 Criteria = str | Sequence[str] | Mapping[str, float]
@@ -46,7 +47,7 @@ class ReadingOptions(Options):
     lower_is_better: bool = False
     missing: Missing | None = None
     labels: Labels | None = None
-    duplicates: Duplicates = "mean"
+    duplicates: Duplicates | None = None
     min_item_ratings: int = 1
     min_rater_ratings: int = 1
     rows: Rows | None = None
@@ -62,18 +63,25 @@ class ReadingOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.refuse("weight", "half_life", because="yet")
+        if self.half_life is not None:
+            HalfLife.of(self.half_life)
         if self.scale is not None:
             require_scale(self.scale)
         if self.labels is not None:
             is_mapping = isinstance(self.labels, Mapping) and all(map(is_finite, self.labels.values()))
             require("labels", self.labels, is_mapping, "a dict that gives each word its number")
+        require("weight", self.weight, isinstance(self.weight, str | None), "the name of a column")
         require("where", self.where, isinstance(self.where, str | None), "a SQL condition")
 
     @property
     def missing_marks(self) -> list[str]:
         """The text of each mark that `missing` names, whether it gives one or several."""
         return [] if self.missing is None else list(map(str, np.atleast_1d(np.array(self.missing, object)).tolist()))
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether weights were asked for, even if they turn out to be equal."""
+        return self.weight is not None or self.half_life is not None
 
     @property
     def sign(self) -> int:

@@ -10,7 +10,9 @@ import polars as pl
 from commonscale.core.messages import Message
 from commonscale.core.ratings import Ratings
 from commonscale.core.roster import Roster
+from commonscale.reading.clean.contexts import context_columns
 from commonscale.reading.clean.exclusions import unrated_item_keys
+from commonscale.reading.clean.repeats import RepeatCounts
 from commonscale.reading.clean.rubric import check_criteria
 from commonscale.reading.clean.stage import clean
 from commonscale.reading.details import Details, kept_positions, without_kept
@@ -19,6 +21,7 @@ from commonscale.reading.layout.review import Review
 from commonscale.reading.layout.roles import Layout
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.pack.groups import pack_groups
+from commonscale.reading.parse.raw import RawColumns
 from commonscale.reading.parse.stage import parse
 from commonscale.reading.reviews import ReviewCollector, Reviews, without_comments
 from commonscale.reading.sources.dispatch import label_of, open_table
@@ -50,7 +53,7 @@ class Reading:
     roster: Roster | None = None
     """What review workbooks remember: the items, the raters, and each pair that was assigned, done or not."""
     settings: dict[str, Any] = field(default_factory=dict)
-    """The scale and the direction, where review workbooks state them."""
+    """The scale and the direction, where review workbooks state them, and a context that was taken unasked."""
     reviews: Reviews = field(default_factory=Reviews, kw_only=True)
     """Each rating's marks by criterion and its comments, where the source has such."""
     unrated_items: Sequence[str] = field(default=(), kw_only=True)
@@ -59,8 +62,8 @@ class Reading:
     """The source's rows, where they have an order."""
 
 
-Watcher = Callable[[Table, Layout | None, list[int]], None]
-"""Is shown the open table and its kept columns, before its layout is known and again afterwards."""
+Watcher = Callable[[Table, Layout | None, list[int], RawColumns], None]
+"""Is shown the open table, its layout, and its kept and raw columns, each time that more is known about those."""
 
 
 def read(
@@ -69,17 +72,19 @@ def read(
     *,
     is_whole: bool = True,
     may_reverse: bool = True,
+    explains_repeats: bool = True,
     watch: Watcher = lambda *_: None,
 ) -> Reading:
     """Read a source on this machine.
 
     Give `is_whole=False` for only some of the ratings, among which a row of totals cannot be told from a rater.
     Give `may_reverse=False` where it is settled which end is best, so that a column of ranks gets a question.
+    Give `explains_repeats=False` where a repeat is a revision, so that it leads to no context and no question.
     """
-    files = files_of(source)
+    files, explains_repeats = files_of(source), explains_repeats and is_whole
     with ExitStack() as resources:
         table, options = open_files(files, options, resources) if files else open_table(source, options, resources)
-        watch(table, None, kept_positions(table, options))
+        watch(table, None, kept_positions(table, options), RawColumns())
         row_log = RowLog(index_of(source))
         rows = RowFilter(row_log.watching(table), options)
         table = rows.table
@@ -89,12 +94,16 @@ def read(
         require_named_items(files, is_named="item" in layout.ids or layout.across == "item")
         review = Review(table, layout, without_kept(options))
         details = Details(review.table, layout, options)
-        watch(table, layout, details.positions)
+        watch(table, layout, details.positions, RawColumns())
+        contexts = context_columns(table, layout, without_kept(options)) if explains_repeats else ()
         collector = ReviewCollector(details.table, layout, without_kept(options), source)
-        coded = parse(collector.table, layout, options, is_whole=is_whole)
+        coded = parse(collector.table, layout, options, is_whole=is_whole, contexts=contexts)
     notes = [*table.notes, *layout.notes, *rows.notes(), *(review.notes() if is_whole else ())]
     notes += files_notes(files, has_raters="rater" in coded.ids)
     notes += clean(coded, table, layout, options, is_whole=is_whole)
+    watch(table, layout, details.positions, coded.raw)
+    if explains_repeats and options.duplicates is None:
+        RepeatCounts.of(coded).check(table, layout, without_kept(options))
     check_criteria(coded, table, layout, options)
     unrated = unrated_item_keys(coded, options).to_list()
     read_ids = coded.ids["item"]
@@ -105,6 +114,8 @@ def read(
     label = list(map(label_of, files)) or label_of(source)
     notes += group_notes + kept_notes
     settings = {name: value for name, value in options.given().items() if table.roster and name in _REMEMBERED}
+    if guessed := [table.headers[at] for at in coded.raw.contexts]:
+        settings["context"] = guessed[0] if len(guessed) == 1 else guessed
     return Reading(
         label,
         groups,

@@ -19,6 +19,7 @@ _BLANK_IDS_ALLOWED, _BLANK_IDS_PER_RATING = 2, 0.25
 
 def no_ratings_error(name: str, counts: RowCounts) -> NoRatings:
     cause = ": every row lacks a mark or an id" if counts.unrated + counts.blank_id else ""
+    cause = ": no row has a mark with a weight above 0" if counts.weightless else cause
     return NoRatings("no_ratings", "{source} holds no ratings{cause}.", source=name, cause=cause)
 
 
@@ -39,6 +40,7 @@ def row_notes(counts: RowCounts, total_labels: list[Any], roles: Iterable[IdRole
     """Give a note for each cause for which rows were left out, or only partly used."""
     causes = [
         ("unrated_rows", counts.unrated, "a blank or missing rating"),
+        ("weightless_rows", counts.weightless, "a weight of 0"),
         ("blank_ids", counts.blank_id, f"a blank {' or '.join(roles)}"),
         ("repeated_headers", counts.repeated_header, "the header again"),
         ("empty_rows", counts.empty, "nothing in it" if counts.empty == 1 else "nothing in them"),

@@ -9,10 +9,11 @@ import polars as pl
 from commonscale.core.arrays import Ints
 from commonscale.core.errors import DataError
 from commonscale.core.formatting import count
-from commonscale.core.messages import Ids, Message, Option, Quoted
+from commonscale.core.messages import Ids, Message, Option
+from commonscale.reading.layout.times import require_one_time
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.parse.coded import CodedChunk, CodedRatings
-from commonscale.reading.parse.times import Times, instants
+from commonscale.reading.parse.times import instants
 from commonscale.reading.sources.table import Table
 
 _SAMPLE_ROWS = 2000
@@ -54,26 +55,26 @@ def resolve_latest(coded: CodedRatings, table: Table, options: ReadingOptions, *
     """
     if options.duplicates != "last" or not coded.chunks:
         return Revisions()
-    if coded.times is None and not any(np.isnan(chunk.ratings[0]).any() for chunk in coded.chunks):
+    if not coded.raw.times and not any(np.isnan(chunk.ratings[0]).any() for chunk in coded.chunks):
         return Revisions()
     whole, revisions = coded.whole(), Revisions()
     is_blank = np.logical_and.reduce([np.isnan(column) for column in whole.ratings])
-    keys = np.zeros(len(is_blank), np.int64)
-    for role, codes in whole.codes.items():
-        keys = keys * len(coded.ids[role]) + codes
+    keys = coded.row_keys()
     in_order = np.sort(keys) if "rater" in whole.codes else keys[:0]
     repeated = np.flatnonzero(pl.Series(keys).is_in(pl.Series(in_order[1:][np.diff(in_order) == 0]).implode()))
     order, is_dropped = np.arange(len(is_blank)), is_blank.copy()
     if len(repeated):
         pair = np.unique(keys[repeated], return_inverse=True)[1]
         by_time = np.arange(len(repeated))
-        if coded.times is not None:
-            by_time = _by_time(coded.times, whole.take(repeated), pair, table, is_ordered=is_ordered)
+        time_header = None
+        if coded.raw.times:
+            time_header = table.headers[coded.raw.times[0]]
+            by_time = _by_time(coded, whole.take(repeated), pair, table, is_ordered=is_ordered)
         order[repeated] = repeated[by_time]
         is_withdrawn = is_blank[repeated[_last_of_each(pair, by_time)]][pair] & ~is_blank[repeated]
         is_dropped[repeated[is_withdrawn]] = True
         items = coded.names("item", np.unique(whole.codes["item"][repeated[is_withdrawn]]))
-        revisions = Revisions(coded.times.header if coded.times else None, int(is_withdrawn.sum()), tuple(items))
+        revisions = Revisions(time_header, int(is_withdrawn.sum()), tuple(items))
     if len(repeated) or is_dropped.any():
         coded.replace_rows([whole.take(order[~is_dropped[order]])])
     return revisions
@@ -85,28 +86,20 @@ def _last_of_each(pair: Ints, order: Ints) -> Ints:
     return backwards[np.unique(pair[backwards], return_index=True)[1]]
 
 
-def _by_time(times: Times, rows: CodedChunk, pair: Ints, table: Table, *, is_ordered: bool) -> Ints:
+def _by_time(coded: CodedRatings, rows: CodedChunk, pair: Ints, table: Table, *, is_ordered: bool) -> Ints:
     """Sort the rows of repeated pairs by time, and ask where that order is in doubt."""
-    if times.rivals:
-        raise DataError(
-            "ambiguous_column",
-            "{source}: the time of a rating could be in any of {columns}. Say which with {--time}.",
-            source=table.name,
-            columns=Ids.of("column", [times.header, *times.rivals]),
-        )
-    assert rows.time_rows is not None
+    require_one_time(table, coded.raw.times)
+    (at,) = coded.raw.times
     # A sample of the other rows helps to tell whether the day or the month comes first.
-    cells = pl.concat(
-        [times.cells.gather(rows.time_rows), times.cells.gather_every(1 + len(times.cells) // _SAMPLE_ROWS)]
-    )
+    cells = pl.concat([rows.cells[at], coded.cells(at).gather_every(1 + coded.n_rows // _SAMPLE_ROWS)])
     readings = [reading[: len(pair)] for reading in instants(cells)]
     if len(unread := np.flatnonzero(np.isnan(readings[0]))):
         raise DataError(
             "not_a_time",
             "{place}: {cell} is not a time, so the last rating is not known. Write it as in 2026-03-01 14:30, name "
             "another column with {--time}, or to go by the order of the rows leave this one out with {--ignore}.",
-            place=table.locate(rows.row_numbers[unread[0]], times.header),
-            cell=Quoted(times.cells[int(rows.time_rows[unread[0]])] or ""),
+            place=table.locate(rows.row_numbers[unread[0]], table.headers[at]),
+            cell=rows.quoted(at, int(unread[0])),
         )
     orders = [np.argsort(reading, kind="stable") for reading in readings]
     if (_last_of_each(pair, orders[0]) != _last_of_each(pair, orders[-1])).any():
@@ -115,7 +108,7 @@ def _by_time(times: Times, rows: CodedChunk, pair: Ints, table: Table, *, is_ord
             "{source}: the dates in {column} could have the day or the month first, which changes the last rating. "
             "Write them as in 2026-03-01, or to go by the order of the rows leave the column out with {--ignore}.",
             source=table.name,
-            column=Ids.of("column", [times.header]),
+            column=Ids.of("column", [table.headers[at]]),
         )
     if not is_ordered:
         marks = np.array(rows.ratings, np.float64)
@@ -127,7 +120,7 @@ def _by_time(times: Times, rows: CodedChunk, pair: Ints, table: Table, *, is_ord
                 "{source}: a rater gave an item different marks at the same {column}, so the last is not known. "
                 "Name a finer column with {--time}, or give {mean}.",
                 source=table.name,
-                column=Ids.of("column", [times.header]),
+                column=Ids.of("column", [table.headers[at]]),
                 mean=Option("duplicates", "mean"),
             )
     return orders[0]

@@ -6,6 +6,7 @@ import polars as pl
 
 from commonscale.core.errors import OptionError
 from commonscale.core.messages import Message, Option
+from commonscale.reading.clean.contexts import guess_contexts
 from commonscale.reading.clean.counts import check_blank_ids, no_ratings_error, row_notes
 from commonscale.reading.clean.exclusions import all_excluded_error, exclude, unrated_items
 from commonscale.reading.clean.ids import merge_spellings, near_duplicates
@@ -27,12 +28,13 @@ def clean(
 ) -> list[Message]:
     """Clean the ratings in place, and give the notes. Totals are looked for only if these are all of the ratings."""
     merge_spellings(coded, keep_first=table.is_typed)
-    notes = [*coded.notes, *resolve_latest(coded, table, options).notes()]
+    required = list(coded.ids)  # a context that is guessed may be blank
+    notes = [*coded.notes, *guess_contexts(coded, table), *resolve_latest(coded, table, options).notes()]
     notes += drop_totals(coded, table.roster) if is_whole and not layout.across and coded.chunks else []
     if not coded.chunks:
         raise no_ratings_error(table.name, coded.counts)
     if not table.is_typed:
-        check_blank_ids(table.name, coded.counts, coded.n_rows, coded.ids)
+        check_blank_ids(table.name, coded.counts, coded.n_rows, required)
     for role, ids in coded.ids.items():
         if len(columns := layout.ids.get(role, [])) == 1:
             coded.ids[role] = table.final_ids(columns[0], ids)
@@ -49,7 +51,7 @@ def clean(
     notes += self_ratings(coded)
     if table.roster:  # the reviews that are still to come have a note of their own
         coded.counts.unrated = max(0, coded.counts.unrated - len(table.roster.assigned.filter(done=False)))
-    return [*notes, *row_notes(coded.counts, coded.total_labels, coded.ids), *near_duplicates(coded)]
+    return [*notes, *row_notes(coded.counts, coded.total_labels, required), *near_duplicates(coded)]
 
 
 def _listed_ids(coded: CodedRatings, role: IdRole, id_list: Any, table: Table, layout: Layout) -> pl.Series:

@@ -15,6 +15,7 @@ from commonscale.reading.sources.table import SAMPLE_ROWS, Table
 from commonscale.reading.vocabulary.cells import holds_numbers
 from commonscale.reading.vocabulary.headers import (
     IdRole,
+    is_context,
     is_email,
     is_form,
     is_metadata,
@@ -43,6 +44,8 @@ def long_layout(sample: Sample, named: NamedColumns) -> Layout:
         free = [at for at in free if at not in found["rater"]]
     free = [at for at in free if not is_metadata(table.headers[at])]
     lacking = [role for role in ("item", "rating") if not found[role]]
+    others = [at for at in free if not is_context(table.headers[at])]
+    free = free if lacking == ["item"] and not others else others  # with nothing else to rank, prompts are the items
     if len(lacking) == 1 and len(free) == 1 and (lacking == ["item"] or holds_numbers(table.peek(free[0]))):
         found[lacking.pop()] = [free.pop()]
     if lacking:

@@ -37,7 +37,9 @@ class NamedColumns:
         criteria = {at: weight for at, weight in criteria.items() if not (parts and at in ignored)}
         names = "rater", "item", "by", "context"
         rater, item, group, context = (_positions(table, getattr(options, name), name) for name in names)
-        taken = [*rater, *item, *group, *context, *criteria, *set(ignored)]
+        weight = _positions(table, options.weight, "weight")
+        criteria = {at: share for at, share in criteria.items() if not (parts and at in weight)}
+        taken = [*rater, *item, *group, *context, *criteria, *{*ignored, *weight}]
         if twice := [table.headers[at] for at in taken if taken.count(at) > 1]:
             raise OptionError(
                 "column_named_twice",
@@ -52,6 +54,10 @@ class NamedColumns:
     def settings(self) -> dict[IdRole, list[int]]:
         """The columns of ids that say where a rating was given, which any layout may have."""
         return {"group": self.group, "context": self.context}
+
+
+def weight_column(table: Table, options: ReadingOptions) -> int | None:
+    return None if options.weight is None else position(table, options.weight, "weight")
 
 
 def excluded_keys(options: ReadingOptions, role: IdRole) -> list[str]:

@@ -10,6 +10,7 @@ from commonscale.reading.layout.sample import Sample
 from commonscale.reading.vocabulary.headers import (
     IdRole,
     is_aside,
+    is_context,
     is_criterion,
     is_email,
     is_english_form,
@@ -40,6 +41,8 @@ def evident_row_role(sample: Sample, named: NamedColumns) -> IdRole | None:
     table = sample.table
     free = sorted([*named.free, *named.criteria])
     candidates = [at for at in free if not is_metadata(table.headers[at])]
+    contexts = _contexts_of_rows(sample, candidates)
+    candidates = [at for at in candidates if at not in contexts]
     if named.rater or named.item or len(candidates) < _FEWEST_COLUMNS - 1:
         return None
     # Under `candidate`, the headers `Judge 1` and `Reviewer 2` are raters; under `judge`, a column `team` is the item.
@@ -54,7 +57,7 @@ def evident_row_role(sample: Sample, named: NamedColumns) -> IdRole | None:
     id_column, along = _id_column(sample, named, roles, textual)
     may_repeat = along == "rater" and sample.options.duplicates == "last" and textual == [id_column]
     if along not in ("rater", "item") or not (
-        may_repeat or all_differ(table, [id_column, *named.group, *named.context])
+        may_repeat or all_differ(table, [id_column, *named.group, *named.context, *contexts])
     ):
         return None
     if named.criteria:  # beside an item, whole columns are its criteria, unless the options speak of raters
@@ -78,6 +81,15 @@ def evident_row_role(sample: Sample, named: NamedColumns) -> IdRole | None:
             )
         return None
     return _as_role(along) if len(numeric) > 1 else None
+
+
+def _contexts_of_rows(sample: Sample, candidates: list[int]) -> list[int]:
+    """Find the columns such as `prompt` that could be why the one rater or item of a row has several rows."""
+    headers = sample.table.headers
+    if not (contexts := [at for at in candidates if is_context(headers[at])]):
+        return []
+    ids = [at for at in candidates if role_of(headers[at]) or role_of(headers[at], possible=True)]
+    return contexts if len(ids) == 1 and not all_differ(sample.table, ids) else []
 
 
 def _is_form_of_items(sample: Sample, named: NamedColumns, roles: dict[int, str | None], textual: list[int]) -> bool:

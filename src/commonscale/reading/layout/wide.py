@@ -12,10 +12,11 @@ from commonscale.reading.layout.misfits import ask_about, find_misfits
 from commonscale.reading.layout.named import NamedColumns, folded
 from commonscale.reading.layout.odd_rows import check_outer_rows
 from commonscale.reading.layout.roles import Layout
-from commonscale.reading.layout.row_ids import row_id_column
+from commonscale.reading.layout.row_ids import all_differ, row_id_column
 from commonscale.reading.layout.sample import Sample
 from commonscale.reading.vocabulary.headers import (
     IdRole,
+    is_context,
     is_email,
     is_form,
     is_form_field,
@@ -33,6 +34,8 @@ def wide_layout(sample: Sample, named: NamedColumns, along: IdRole) -> Layout:
     sample.options.refuse(across, because=f"to a table whose rows are {along}s")
     row_ids = (named.rater if along == "rater" else named.item) or _row_ids(sample, named, along)
     free = [at for at in named.free if at not in row_ids]
+    if row_ids and (along == "item" or not all_differ(table, row_ids)):  # otherwise an item may be called `Prompt`
+        free = [at for at in free if not is_context(table.headers[at])]
     notes: list[Message]
     if named.criteria:
         ratings, notes = sorted(named.criteria), []
@@ -73,7 +76,9 @@ def wide_layout(sample: Sample, named: NamedColumns, along: IdRole) -> Layout:
 def _row_ids(sample: Sample, named: NamedColumns, along: IdRole) -> list[int]:
     """Find the column that names the rows. Marks in words are text too, and name nothing."""
     worded = sample.sharing_words(named.free)
-    return row_id_column(sample, along, [at for at in named.free if at not in worded])
+    free = [at for at in named.free if at not in worded]
+    others = [at for at in free if not is_context(sample.table.headers[at])]
+    return row_id_column(sample, along, others) or row_id_column(sample, along, free)
 
 
 def _columns_of_marks(

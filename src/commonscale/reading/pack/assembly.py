@@ -8,6 +8,7 @@ import polars as pl
 from commonscale.core.arrays import Codes
 from commonscale.core.contexts import Contexts
 from commonscale.core.engine import Engine
+from commonscale.core.messages import Message
 from commonscale.core.origin import Origin
 from commonscale.core.packing import Rows
 from commonscale.core.ratings import Ratings
@@ -21,14 +22,22 @@ from commonscale.reading.pack.criteria import CriterionScales, weighted_mean
 from commonscale.reading.pack.outputs import as_outputs
 from commonscale.reading.pack.repeats import Repeats, repeat_error
 from commonscale.reading.pack.thresholds import at_least
+from commonscale.reading.pack.weighting import Weighting
+from commonscale.reading.pack.weights import within_effective_numbers
 from commonscale.reading.parse.coded import CodedRatings
 from commonscale.reading.sources.table import Table
 
 _ROWS_PER_STAND_IN = 4096  # rows that stand in for a rater where the data names none
 
 
-def pack(coded: CodedRatings, table: Table, layout: Layout, options: ReadingOptions) -> Ratings:
+def pack(
+    coded: CodedRatings, table: Table, layout: Layout, options: ReadingOptions, weighting: Weighting | None = None
+) -> Ratings:
     """Pack the ratings of one group. This empties `coded.chunks`."""
+    if weighting is not None:
+        weighting.apply(coded)
+    if weighting is not None and weighting.is_uniform:
+        coded.chunks = [replace(chunk, weight=None) for chunk in coded.chunks]
     item_ids, contexts = coded.ids["item"], as_outputs(coded)
     # Shards forget the row numbers, so a copy is kept where an error may have to name them.
     rows = coded.whole() if "rater" in coded.ids and options.duplicates == "error" else None
@@ -38,7 +47,8 @@ def pack(coded: CodedRatings, table: Table, layout: Layout, options: ReadingOpti
     repeats = Repeats.of(pairs, coded.ids)
     if repeats and rows:
         raise repeat_error(repeats, pairs[0], rows, cell_locator(table, layout, coded.ids), table)
-    return replace(ratings_of(engine, item_ids, coded.ids.get("rater"), repeats, options, contexts), origin=origin)
+    ratings = ratings_of(engine, item_ids, coded.ids.get("rater"), repeats, options, contexts, weighting)
+    return replace(ratings, origin=origin)
 
 
 def ratings_of(
@@ -48,12 +58,15 @@ def ratings_of(
     repeats: Repeats | None,
     options: ReadingOptions,
     contexts: Contexts | None = None,
+    weighting: Weighting | None = None,
 ) -> Ratings:
     """Finish the ratings from their shards, wherever those lie. With `contexts`, the shards' items are the outputs."""
-    notes = (repeats.note(options.duplicates),) if repeats else ()
+    notes: tuple[Message, ...] = (repeats.note(options.duplicates),) if repeats else ()
+    notes += () if weighting is None else weighting.notes
     ratings = Ratings(engine, item_ids, rater_ids, notes, options.sign, options.scale)
     ratings = ratings if contexts is None else ratings.in_contexts(contexts)
-    return at_least(ratings, options.min_item_ratings, options.min_rater_ratings)
+    ratings = at_least(ratings, options.min_item_ratings, options.min_rater_ratings)
+    return ratings if weighting is None or weighting.is_uniform else within_effective_numbers(ratings)
 
 
 def shards_of(coded: CodedRatings, layout: Layout, options: ReadingOptions) -> tuple[Threads[Shard], Codes]:
@@ -67,7 +80,7 @@ def _sharded(chunks: list[Rows], coded: CodedRatings, options: ReadingOptions) -
 
 
 def _merging(coded: CodedRatings, options: ReadingOptions) -> str | None:
-    return options.duplicates if "rater" in coded.ids and options.duplicates != "keep" else None
+    return (options.duplicates or "mean") if "rater" in coded.ids and options.duplicates != "keep" else None
 
 
 def _rows_of(coded: CodedRatings, layout: Layout, options: ReadingOptions) -> list[Rows]:

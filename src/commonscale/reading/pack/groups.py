@@ -13,6 +13,7 @@ from commonscale.reading.clean.outliers import cell_locator, check_ratings
 from commonscale.reading.layout.roles import Layout
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.pack.assembly import pack
+from commonscale.reading.pack.weighting import WeightTotals
 from commonscale.reading.parse.coded import CodedRatings
 from commonscale.reading.sources.table import Table
 
@@ -24,9 +25,15 @@ def pack_groups(
 
     def checked_and_packed(group: CodedRatings) -> Ratings:
         check_ratings(group, options.scale, cell_locator(table, layout, group.ids))  # each may have its own scale
-        return pack(group, table, layout, options)
+        if not options.is_weighted:
+            return pack(group, table, layout, options)
+        weighting = WeightTotals.of(group, table, options).weighting(options, date_order)
+        return pack(group, table, layout, options, weighting)
 
     ids = coded.ids["group"].sort() if "group" in coded.ids else None
+    date_order = None
+    if ids is not None and options.half_life is not None:  # one group may not show whether the day comes first
+        date_order = WeightTotals.of(coded, table, options).date_order()
     groups = [coded] if ids is None else coded.split("group")
     return without_thin_groups((partial(checked_and_packed, group) for group in groups), ids)
 

@@ -40,12 +40,12 @@ class Repeats(NamedTuple):
             "repeat", "{rater} rated {item}", rater=Ids.of("rater", [self.rater]), item=Ids.of("item", [self.item])
         )
 
-    def note(self, duplicates: str) -> Message:
+    def note(self, duplicates: str | None) -> Message:
         return Message(
             "merged_repeats",
             "Merged {ratings} {how}: for one, {example} more than once.",
             ratings=count(self.n_ratings, "repeated rating"),
-            how="into the mean of the pair's ratings" if duplicates == "mean" else "so that the last counts",
+            how="so that the last counts" if duplicates == "last" else "into the mean of the pair's ratings",
             example=self.example,
         )
 

@@ -12,9 +12,9 @@ from commonscale.core.arrays import Codes, Floats, Ints, Mask
 from commonscale.core.counting_sort import sort_by_key
 from commonscale.core.factorise import Factoriser, Hashed
 from commonscale.core.ids import key_of
-from commonscale.core.messages import Message
+from commonscale.core.messages import Message, Quoted
 from commonscale.reading.parse.entries import RowCounts
-from commonscale.reading.parse.times import Times
+from commonscale.reading.parse.raw import RawColumns
 from commonscale.reading.sources.table import RowNumbers, row_numbers_at
 from commonscale.reading.vocabulary.headers import IdRole
 
@@ -32,10 +32,12 @@ class CodedChunk:
     row_numbers: RowNumbers
     run_lengths: Ints | None = None
     """If set, each rater's code stands for a run of so many rows."""
-    time_rows: Ints | None = None
-    """Where the source's times are kept, each row's position among them."""
     weight: Floats | None = None
-    """Where ratings have weights, each row's. It is positive."""
+    """Where ratings have weights, each row's. Until `pack.weighting` has checked them, they are as stated."""
+    cells: dict[int, pl.Series] = field(default_factory=dict)
+    """The cells of the `RawColumns`, by the column's position."""
+    times: tuple[Floats, ...] = ()
+    """Once the cells of times have been read, each reading of them."""
 
     def column(self, role: IdRole) -> Codes:
         """Give a code for every row, also where the raters are stored as runs."""
@@ -45,12 +47,19 @@ class CodedChunk:
 
     def take(self, rows: Ints) -> "CodedChunk":
         codes = {role: self.column(role)[rows] for role in self.codes}
-        ratings, time_rows = (
+        return CodedChunk(
+            codes,
             [column[rows] for column in self.ratings],
-            None if self.time_rows is None else self.time_rows[rows],
+            row_numbers_at(self.row_numbers, rows),
+            weight=None if self.weight is None else self.weight[rows],
+            cells={at: column.gather(rows) for at, column in self.cells.items()},
+            times=tuple(reading[rows] for reading in self.times),
         )
-        weight = None if self.weight is None else self.weight[rows]
-        return CodedChunk(codes, ratings, row_numbers_at(self.row_numbers, rows), None, time_rows, weight)
+
+    def quoted(self, at: int, row: int) -> Quoted | str:
+        """Give a raw cell as an error names it."""
+        cell = self.cells[at][row]
+        return "a blank" if cell is None or cell == "" else Quoted(cell)
 
 
 @dataclass
@@ -65,7 +74,7 @@ class CodedRatings:
     """The labels of the rows and columns that were left out as totals."""
     unrated_ids: dict[IdRole, list[pl.Series]] = field(default_factory=dict)
     """The ids that were seen without a rating, in pieces. They may have one in another row."""
-    times: Times | None = None
+    raw: RawColumns = field(default_factory=RawColumns)
     notes: list[Message] = field(default_factory=list)
     """How the cells were read."""
 
@@ -73,8 +82,6 @@ class CodedRatings:
     def concatenated(cls, pieces: Iterable["CodedRatings"]) -> "CodedRatings":
         """Join pieces that were each coded on their own. The pieces are used up."""
         whole, factorisers = cls([], {}), defaultdict[IdRole, Factoriser](Factoriser)
-        times: list[Times] = []
-        n_times = 0
         for piece in pieces:
             for role, ids in piece.ids.items():
                 piece.recode(role, factorisers[role].code(Hashed.of(ids)), ids)
@@ -82,14 +89,8 @@ class CodedRatings:
             whole.counts += piece.counts
             for role, unrated in piece.unrated_ids.items():
                 whole.unrated_ids.setdefault(role, []).extend(unrated)
-            if piece.times:
-                for chunk in piece.chunks:
-                    assert chunk.time_rows is not None
-                    chunk.time_rows = chunk.time_rows + n_times
-                times.append(piece.times)
-                n_times += len(piece.times.cells)
-        if times:
-            whole.times = times[0]._replace(cells=pl.concat([each.cells for each in times]))
+            if piece.chunks:
+                whole.raw = piece.raw
         whole.ids = {role: factoriser.ids.rechunk() for role, factoriser in factorisers.items()}
         return whole
 
@@ -102,10 +103,26 @@ class CodedRatings:
         codes = {role: np.concatenate([chunk.column(role) for chunk in self.chunks]) for role in self.ids}
         ratings = [np.concatenate(column) for column in zip(*(chunk.ratings for chunk in self.chunks), strict=True)]
         row_numbers = [row_numbers_at(chunk.row_numbers, np.arange(len(chunk.row_numbers))) for chunk in self.chunks]
-        time_rows = [chunk.time_rows for chunk in self.chunks if chunk.time_rows is not None]
+        weights = [chunk.weight for chunk in self.chunks if chunk.weight is not None]
         return CodedChunk(
-            codes, ratings, np.concatenate(row_numbers), time_rows=np.concatenate(time_rows) if time_rows else None
+            codes,
+            ratings,
+            np.concatenate(row_numbers),
+            weight=np.concatenate(weights) if weights else None,
+            cells={at: self.cells(at).rechunk() for at in self.chunks[0].cells},
+            times=tuple(map(np.concatenate, zip(*(chunk.times for chunk in self.chunks), strict=True))),
         )
+
+    def cells(self, at: int) -> pl.Series:
+        """Give all rows of one of the raw columns."""
+        return pl.concat([chunk.cells[at].to_frame("") for chunk in self.chunks], how="vertical_relaxed")[""]
+
+    def row_keys(self) -> Ints:
+        """Give each row a number that it shares with the rows that have all the same ids."""
+        keys = np.zeros(self.n_rows, np.int64)
+        for role, ids in self.ids.items():
+            keys = keys * len(ids) + np.concatenate([chunk.column(role) for chunk in self.chunks])
+        return keys
 
     def names(self, role: IdRole, codes: Codes) -> list[str]:
         """Give some ids as a message names them."""
@@ -145,11 +162,7 @@ class CodedRatings:
             for other, codes in chunk.codes.items():
                 used, chunk.codes[other] = renumbered(codes, len(self.ids[other]))
                 ids[other] = self.ids[other].gather(used)
-            times = None
-            if self.times and chunk.time_rows is not None:
-                times = self.times._replace(cells=self.times.cells.gather(chunk.time_rows))
-                chunk.time_rows = np.arange(len(chunk.time_rows))
-            yield CodedRatings([chunk], ids, times=times)
+            yield CodedRatings([chunk], ids, raw=self.raw)
 
 
 def renumbered(codes: Codes | Ints, n_codes: int) -> tuple[Ints, Codes]:

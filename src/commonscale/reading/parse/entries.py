@@ -22,6 +22,7 @@ class RowCounts:
     repeated_header: int = 0
     empty: int = 0
     totals: int = 0
+    weightless: int = 0
     partly_rated: int = 0
     """These rows were kept, though some of their criteria are blank."""
     wide_rows: int = 0
@@ -52,12 +53,12 @@ def id_columns(table: Table, layout: Layout, chunk: Chunk) -> dict[IdRole, pl.Se
     """Give a chunk's ids by role. An id that several columns make up is a struct."""
     ids, columns = {}, iter(chunk.columns)
     for role, positions in layout.ids.items():
-        parts = [_hashable(next(columns)).alias(table.headers[at]) for at in positions]
+        parts = [hashable(next(columns)).alias(table.headers[at]) for at in positions]
         ids[role] = parts[0] if len(parts) == 1 else pl.DataFrame(parts).to_struct(role)
     return ids
 
 
-def _hashable(ids: pl.Series) -> pl.Series:
+def hashable(ids: pl.Series) -> pl.Series:
     """Give ids in a form in which equal ones hash alike in every chunk."""
     if ids.dtype in (pl.Categorical, pl.Enum):
         return ids.cast(pl.String)

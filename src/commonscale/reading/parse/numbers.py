@@ -86,12 +86,12 @@ class RatingParser:
         blanks = [word for word in BLANKS if word not in self.words.labels]
         text = text.set(text.is_in(blanks + self.missing_words).fill_null(False), None)
         text = text.str.replace_many(_OTHER_FORMS)
-        numbers = self._with_decimal_points(text, locate).cast(pl.Float64, strict=False)
+        numbers = self.with_decimal_points(text, locate).cast(pl.Float64, strict=False)
         if (unread := numbers.is_null() & text.is_not_null()).any():
             return self.words(cells, unread, numbers, locate, criterion)
         return numbers
 
-    def _with_decimal_points(self, text: pl.Series, locate: Callable[[int], str]) -> pl.Series:
+    def with_decimal_points(self, text: pl.Series, locate: Callable[[int], str]) -> pl.Series:
         """Rewrite numbers with a decimal point. `1,234` is refused unless other cells show what its comma is."""
         has_thousands = {
             separator: text.str.contains(rf"^[-+]?[1-9]\d{{0,2}}(\{separator}\d{{3}})+(\D\d+)?$") for separator in ".,"

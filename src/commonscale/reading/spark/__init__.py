@@ -25,10 +25,10 @@ from commonscale.reading.clean.ids import merge_spellings, near_duplicates
 from commonscale.reading.clean.sentinels import Usage, check_histogram
 from commonscale.reading.details import Details, kept_positions, without_kept
 from commonscale.reading.layout.columns import find_layout
+from commonscale.reading.layout.times import time_columns
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.pack.assembly import ratings_of
 from commonscale.reading.pack.groups import without_thin_groups
-from commonscale.reading.parse.times import time_columns
 from commonscale.reading.pipeline import Reading
 from commonscale.reading.sources.conditions import Condition
 from commonscale.reading.sources.dispatch import SOURCE_OPTIONS

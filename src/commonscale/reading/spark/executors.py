@@ -155,7 +155,6 @@ def cleaned(plan: Plan, arrivals: Iterator[Any]) -> tuple[CodedRatings, Observat
             check_ratings(coded, options.scale, cell_locator(table, plan.layout, coded.ids))
     except DataError as error:
         errors.append(error)
-    coded.times = None
     return coded, observed, next(iter(errors), None)
 
 

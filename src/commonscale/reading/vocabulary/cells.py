@@ -19,7 +19,7 @@ _WRITTEN_FORMS = [
     for form in (
         rf"{_NUMBER} ?(?:/|out of|of) ?(?P<top>[1-9]\d{{0,2}})(?: stars| points)?",
         r"(?P<number>[-+\u2212]?\d+(?:[.,]\d+)?) ?(?P<percent>%)",
-        rf"{_NUMBER} ?(?:[:=(\u2013\u2014]|-|[.)] ) ?(?!{_MONTH})[^\W\d].*",
+        rf"{_NUMBER} ?(?:[:=(\u2013\u2014]|-|[.)] ) ?\(?(?!{_MONTH})[^\W\d].*",
         rf"{_NUMBER} ?(?:stars?|points?|pts?)",
         rf"[^\W\d]\D* \({_NUMBER}\)",
         ORDINAL,

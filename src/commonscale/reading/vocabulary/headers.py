@@ -35,6 +35,7 @@ _POSSIBLE = {
 _USUAL_ROLES, _POSSIBLE_ROLES = (
     {word: role for role, words in names.items() for word in words.split()} for names in (_USUAL, _POSSIBLE)
 )
+_CONTEXT = re.compile(r"(prompt|utterance|utt|question|criterion|criteria|context)s?(text|idx|index|num|nr)?")
 _METADATA = (
     "timestamp time date datetime created updated createdat updatedat comment note review text email year id index"
 )
@@ -125,6 +126,11 @@ def role_asked_for(header: str) -> str | None:
     """Give the role that a form's question asks for, as in `Which team are you judging?`."""
     asked = re.match(r"(?i)\W*(?:which|what|select|choose|pick|your|name of)(?: (?:is|the|an?|your))* (\w+)", header)
     return role_of(asked[1]) if asked else None
+
+
+def is_context(header: str) -> bool:
+    """Say whether a header, such as `prompt_id`, plainly names what an item was rated on."""
+    return bool(_CONTEXT.fullmatch(stem(header))) and "[" not in header and not re.search(r"\d", header)
 
 
 def is_measure(header: str) -> bool:

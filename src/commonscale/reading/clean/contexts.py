@@ -1,0 +1,127 @@
+"""Takes a column such as `prompt` as the context, where it tells a rater's repeats of an item apart."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from commonscale.core.factorise import Factoriser, Hashed
+from commonscale.core.messages import Ids, Message, Option
+from commonscale.reading.clean.ids import comparable
+from commonscale.reading.layout.named import NamedColumns
+from commonscale.reading.layout.roles import Layout
+from commonscale.reading.options import ReadingOptions
+from commonscale.reading.parse.coded import CodedRatings
+from commonscale.reading.parse.entries import hashable
+from commonscale.reading.sources.table import Table
+from commonscale.reading.vocabulary.headers import is_context
+
+BLANK = "(blank)"
+"""The context of the ratings that have none in a column which was taken unasked."""
+
+
+def context_columns(table: Table, layout: Layout, options: ReadingOptions) -> tuple[int, ...]:
+    """Find the unused columns that are plainly named as contexts, unless the options name one."""
+    if options.context is not None or not any(map(is_context, table.headers)):
+        return ()
+    free = set(NamedColumns.of(table, options).free) - {*layout.columns, *table.faulty}
+    found = [at for at in sorted(free) if is_context(table.headers[at])]
+    return tuple(at for at in found if not table.peek(at).dtype.is_nested() and table.peek(at).dtype != pl.Object)
+
+
+@dataclass(frozen=True)
+class Separation:
+    """How far a column tells repeats apart. Those of different raters can be added."""
+
+    n_repeated: int = 0
+    """The pairs of a rater and an item that have several rows, or without raters the items that do."""
+    n_separated: int = 0
+    """Those of them whose rows differ in the column."""
+    n_values: int = 0
+    n_filled: int = 0
+
+    @classmethod
+    def of(cls, coded: CodedRatings, positions: Sequence[int]) -> Self:
+        """Judge the last of some columns, on the repeats that the others leave."""
+        rows = pl.DataFrame({"key": coded.row_keys()})
+        if rows["key"].n_unique() == len(rows):
+            return cls()
+        for at in positions:
+            codes, ids = _coded_cells(coded, at)
+            rows = rows.with_columns(codes.set(_is_blank(ids).gather(codes), None).alias(str(at)))
+        *keys, last = rows.columns
+        pairs = rows.group_by(keys).agg(n=pl.len(), differs=pl.col(last).min() < pl.col(last).max())
+        return cls(int((pairs["n"] > 1).sum()), int(pairs["differs"].sum()), rows[last].n_unique(), rows[last].count())
+
+    def __add__(self, other: "Separation") -> "Separation":
+        return Separation(*(one + another for one, another in zip(astuple(self), astuple(other), strict=True)))
+
+    @property
+    def tells_apart(self) -> bool:
+        """Whether most repeats differ in it. A context also recurs, unlike a question that each judge types."""
+        return 2 * self.n_separated > self.n_repeated and 3 * self.n_values <= 2 * self.n_filled
+
+
+def guess_contexts(coded: CodedRatings, table: Table) -> list[Message]:
+    """Make a context of each candidate that tells further repeats apart, in place, and give the note on that."""
+    taken: list[int] = []
+    for at in coded.raw.contexts if coded.chunks else ():
+        if Separation.of(coded, [*taken, at]).tells_apart:
+            taken.append(at)
+    take_contexts(coded, table, taken)
+    return [context_note(table, taken)] if taken else []
+
+
+def take_contexts(coded: CodedRatings, table: Table, positions: Sequence[int]) -> None:
+    """Code these of the candidates as the context, and forget the others."""
+    parts = []
+    for at in positions:
+        codes, ids = _coded_cells(coded, at)
+        is_blank = _is_blank(ids)
+        ids = ids.cast(pl.String).set(is_blank, BLANK) if is_blank.any() else table.final_ids(at, ids)
+        parts.append((codes.alias(str(at)), ids.alias(table.headers[at])))
+    if parts:
+        codes, ids = parts[0]
+        if len(parts) > 1:
+            codes, combined = _factorised(pl.DataFrame([codes for codes, _ in parts]).to_struct())
+            columns = zip(parts, combined.struct.unnest(), strict=True)
+            ids = pl.DataFrame([ids.gather(own) for (_, ids), own in columns]).to_struct("context")
+        coded.ids["context"] = ids
+        ends = np.cumsum([len(chunk.row_numbers) for chunk in coded.chunks])
+        for chunk, own in zip(coded.chunks, np.split(codes.to_numpy(), ends[:-1]), strict=True):
+            chunk.codes["context"] = own
+    needed = coded.raw._replace(contexts=()).positions
+    for chunk in coded.chunks:
+        chunk.cells = {at: chunk.cells[at] for at in needed}
+    coded.raw = coded.raw._replace(contexts=tuple(positions))
+
+
+def context_note(table: Table, positions: Sequence[int]) -> Message:
+    headers = [table.headers[at] for at in positions]
+    return Message(
+        "context_taken",
+        "Took {columns} as the context, as an item's repeated ratings differ in it. To undo that, give {ignore}.",
+        columns=Ids.of("column", headers),
+        ignore=Option("ignore", headers[0] if len(headers) == 1 else None),
+    )
+
+
+def _coded_cells(coded: CodedRatings, at: int) -> tuple[pl.Series, pl.Series]:
+    """Give each row's code in a column, and the distinct values. All spellings of one value share a code."""
+    codes, ids = _factorised(hashable(coded.cells(at)))
+    if (keys := comparable(ids)).equals(ids):
+        return codes, ids
+    merged, keys = _factorised(keys)
+    return merged.gather(codes), keys
+
+
+def _factorised(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    factoriser = Factoriser()
+    codes = factoriser.code(Hashed.of(cells.cast(pl.String).fill_null("") if cells.null_count() else cells))
+    return pl.Series(codes), factoriser.ids.rechunk()
+
+
+def _is_blank(ids: pl.Series) -> pl.Series:
+    return ids == "" if ids.dtype == pl.String else ids.is_null()
