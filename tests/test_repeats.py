@@ -110,6 +110,12 @@ def test_a_doubled_file_and_a_few_revisions_are_not_asked_about():
     assert "merged_repeats" in kinds(pl.concat([once, UNNAMED.filter(scene=2, rater="Ann")]))
 
 
+def test_a_minority_who_gave_most_ratings_are_asked_about_but_one_who_votes_often_is_not():
+    others = pl.concat(UNNAMED.filter(scene=1, rater="Ann").with_columns(rater=pl.lit(name)) for name in "VWXYZ")
+    assert "the raters who gave most of the ratings" in question(pl.concat([UNNAMED, others]))
+    assert "merged_repeats" in kinds(pl.concat([UNNAMED.with_columns(rater=pl.lit("Ann")), others]))
+
+
 @pytest.mark.parametrize(("n_raters", "n_items"), [(3, 8000), (4000, 6)])
 def test_a_large_source_is_asked_about_too(n_raters, n_items):
     scene, rater, item = np.indices((2, n_raters, n_items)).reshape(3, -1)

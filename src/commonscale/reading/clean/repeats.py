@@ -1,5 +1,7 @@
 """Asks what repeats mean where they are the rule, as averaging them would then hide the design of a study."""
 
+from collections import Counter
+from collections.abc import Hashable, Iterable
 from dataclasses import astuple, dataclass
 from typing import Self
 
@@ -18,6 +20,7 @@ from commonscale.reading.vocabulary.headers import is_context, is_metadata
 # Every source passes through here, so a large one is judged by some of its raters, or of a few raters' items.
 _ENOUGH_ROWS, _ENOUGH_RATERS, _ENOUGH_ITEMS = 20_000, 100, 100
 _FEWEST_REPEATS = 5  # fewer are corrections, however small the panel
+_SHARE_OF_RATERS = 0.1  # fewer who give most ratings by repeating themselves are voting twice, and not by design
 _SHARE_DIFFERING = 0.2  # on a short scale many true repeats have equal marks, but in a doubled file all do
 
 
@@ -28,6 +31,9 @@ class RepeatCounts:
     n_raters: int = 0
     n_repeating: int = 0
     """The raters who rated most of their items more than once."""
+    n_ratings: int = 0
+    n_by_repeating: int = 0
+    """The ratings that those raters gave."""
     n_repeated: int = 0
     """The pairs of a rater and an item that have ratings in several rows."""
     n_differing: int = 0
@@ -40,28 +46,38 @@ class RepeatCounts:
         sample = _sample(coded)
         keys, rows = sample.row_keys(), sample.whole()
         if np.diff(np.sort(keys)).all():
-            return cls(len(np.unique(rows.codes["rater"])))
+            return cls(n_raters=len(np.unique(rows.codes["rater"])), n_ratings=len(keys))
         marks = {f"mark {at}": column for at, column in enumerate(rows.ratings)}
         table = pl.DataFrame({"key": keys, "rater": rows.codes["rater"], "row": rows.row_numbers, **marks})
         # A wide table with two columns of one name shows its repeats in one row, where they are plainly meant.
-        pairs = table.group_by("key", "rater").agg(
-            repeated=pl.col("row").n_unique() > 1, differs=pl.any_horizontal(pl.col(list(marks)).n_unique() > 1)
-        )
-        shares = pairs.group_by("rater").agg(pl.col("repeated").mean())["repeated"]
+        n, differs = pl.col("row").n_unique(), pl.any_horizontal(pl.col(list(marks)).n_unique() > 1)
+        pairs = table.group_by("key", "rater").agg(n=n, differs=differs)
+        raters = pairs.group_by("rater").agg(pl.col("n").sum(), share=(pl.col("n") > 1).mean())
+        repeating, repeated = raters.filter(pl.col("share") > 0.5), pairs.filter(pl.col("n") > 1)
         return cls(
-            len(shares),
-            int((shares > 0.5).sum()),
-            int(pairs["repeated"].sum()),
-            int((pairs["repeated"] & pairs["differs"]).sum()),
+            n_raters=len(raters),
+            n_repeating=len(repeating),
+            n_ratings=int(raters["n"].sum()),
+            n_by_repeating=int(repeating["n"].sum()),
+            n_repeated=len(repeated),
+            n_differing=int(repeated["differs"].sum()),
         )
 
     def __add__(self, other: "RepeatCounts") -> "RepeatCounts":
         return RepeatCounts(*(one + another for one, another in zip(astuple(self), astuple(other), strict=True)))
 
+    @property
+    def are_the_rule(self) -> bool:
+        """Whether most raters repeat their items, or several who gave most ratings do, and with differing marks."""
+        are_many = self.n_repeating >= max(2, _SHARE_OF_RATERS * self.n_raters)
+        is_usual = 2 * self.n_repeating > self.n_raters or (are_many and 2 * self.n_by_repeating > self.n_ratings)
+        return (
+            is_usual and self.n_repeated >= _FEWEST_REPEATS and self.n_differing >= _SHARE_DIFFERING * self.n_repeated
+        )
+
     def check(self, table: Table, layout: Layout, options: ReadingOptions) -> None:
-        """Ask, if most raters repeat most of their items with differing marks and `duplicates=` was not given."""
-        is_usual = 2 * self.n_repeating > self.n_raters and self.n_repeated >= _FEWEST_REPEATS
-        if options.duplicates is not None or not is_usual or self.n_differing < _SHARE_DIFFERING * self.n_repeated:
+        """Ask what the repeats mean, if they are the rule and `duplicates=` was not given."""
+        if options.duplicates is not None or not self.are_the_rule:
             return
         advice = Message("advice", "If a column says what each was rated on, name it with {--context}.")
         if headers := _explaining_headers(table, layout, options):
@@ -75,9 +91,10 @@ class RepeatCounts:
             )
         raise DataError(
             "unexplained_repeats",
-            "{source}: most raters rated most of their items more than once{where}, with differing marks. {advice} "
+            "{source}: {who} rated most of their items more than once{where}, with differing marks. {advice} "
             "Otherwise give {keep} to count each rating, {mean} to average a rater's repeats, or {last} to keep the "
             "latest.",
+            who="most raters" if 2 * self.n_repeating > self.n_raters else "the raters who gave most of the ratings",
             source=table.name,
             where=" in one context" if column_names(options.context) else "",
             advice=advice,
@@ -109,10 +126,14 @@ def _explaining_headers(table: Table, layout: Layout, options: ReadingOptions) -
     unused = sorted(set(NamedColumns.of(table, options).free) - {*layout.columns, *table.faulty})
     ids = [table.peek(at) for columns in layout.ids.values() for at in columns]
     pairs = list(zip(*(map(str, column) for column in ids), strict=True))
-    n_pairs, likelihood = len(set(pairs)), {}
+    n_repeated, likelihood = _n_repeated(pairs), {}
     for at in unused:
         cells, header = list(map(str, table.peek(at))), table.headers[at]
-        n_told_apart = len(set(zip(pairs, cells, strict=False))) - n_pairs
-        if header and not is_metadata(header) and 2 * n_told_apart >= len(pairs) - n_pairs:
+        n_told_apart = _n_repeated(pair for pair, _ in set(zip(pairs, cells, strict=False)))
+        if header and not is_metadata(header) and 2 * n_told_apart >= n_repeated:
             likelihood[header] = (not is_context(header), -n_told_apart, len(set(cells)))
     return sorted(likelihood, key=likelihood.__getitem__)
+
+
+def _n_repeated(values: Iterable[Hashable]) -> int:
+    return sum(n > 1 for n in Counter(values).values())
