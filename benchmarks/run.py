@@ -15,6 +15,7 @@ import live
 import paths
 import peers
 import planning
+import reliability
 import scoring
 import sources
 from harness import COMMAND, dataset, once
@@ -36,6 +37,8 @@ BENCHMARKS = {
     "follow": following.on_one_million,
     "spark": cluster.against_spark_sql,
     "coverage": accuracy.coverage,
+    "reliability": reliability.against_peers,
+    "reliability-coverage": reliability.coverage,
 }
 
 if __name__ == "__main__":

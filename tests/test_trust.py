@@ -95,7 +95,7 @@ def test_the_table_of_raters(both_ways):
         )
     )
     found = commonscale.score(rows).raters
-    assert found.columns == ["rater", "n", "mean", "leniency", "weight", "spread", "agreement"]
+    assert found.columns == ["rater", "n", "mean", "leniency", "weight", "spread", "agreement", "bt500_rejected"]
     assert found.select(expected.columns).sort("rater").to_numpy() == pytest.approx(expected.sort("rater").to_numpy())
 
 

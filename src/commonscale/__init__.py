@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from commonscale.analysis.agreement import Agreement
     from commonscale.analysis.comparison import Comparison
     from commonscale.analysis.consensus import Consensus
+    from commonscale.analysis.reliability.estimate import Estimate
     from commonscale.analysis.simulation import Simulation, simulate
     from commonscale.api import compare, plot_errors, score
     from commonscale.core.errors import ConvergenceWarning, DataError, OptionError
@@ -25,6 +26,7 @@ __all__ = [
     "Consensus",
     "ConvergenceWarning",
     "DataError",
+    "Estimate",
     "Live",
     "Message",
     "OptionError",
@@ -46,6 +48,7 @@ _MODULES = {
     "Agreement": "analysis.agreement",
     "Comparison": "analysis.comparison",
     "Consensus": "analysis.consensus",
+    "Estimate": "analysis.reliability.estimate",
     "Simulation": "analysis.simulation",
     "simulate": "analysis.simulation",
     "compare": "api",

@@ -75,8 +75,9 @@ class Result(Generic[FrameT]):
 
     @cached_property
     def raters(self) -> FrameT:
-        """A row for each rater: ``rater``, ``n``, ``mean``, ``spread`` and ``agreement``.
+        """A row for each rater: ``rater``, ``n``, ``mean``, ``spread``, ``agreement`` and ``bt500_rejected``.
 
+        The last says whom the screening of ITU-R BT.500 would reject. It changes no score.
         Methods that measure them add ``leniency`` and ``weight``.
         """
         return self._table(lambda found: tables.raters_table(found.fitted))
@@ -182,7 +183,7 @@ class Result(Generic[FrameT]):
         Returns
         -------
         Agreement
-            The two statistics, each with a sentence on how to read it.
+            Krippendorff's alpha and the intraclass correlations, with intervals, and Raban's two statistics.
 
         Examples
         --------

@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 
 from commonscale.analysis.leave_one_out import against_others, others_table
+from commonscale.analysis.reliability.screening import Screening
+from commonscale.analysis.reliability.units import by_unit, shard_by_unit
 from commonscale.core.arrays import Codes, Floats, Ints
 from commonscale.core.barycenter import QuantileFunction
 from commonscale.core.discounts import Discounts
@@ -53,13 +55,18 @@ class Tables:
         )
 
     def raters(self, shard: Shard, others: Floats) -> pl.DataFrame:
-        """Give a row for each rater. `others` is the `others_table`."""
+        """Give a row for each rater. `others` is the `others_table` of the ratings `by_unit`."""
         _, weight, leniency = self.rule(shard)
         columns = {"n": shard.n, "mean": signed(shard.rater_mean(shard.mark), self.sign)}
         if leniency is not None and weight is not None:
             columns |= {"leniency": leniency, "weight": weight / self.usual_weight}
-        columns |= {"spread": shard.spread(), "agreement": against_others(shard, others).correlation}
+        units = shard_by_unit(shard) if len(others) == shard.by_output.n_items else shard
+        columns |= {"spread": shard.spread(), "agreement": against_others(units, others).correlation}
         return pl.DataFrame({"rater": shard.rater_names(self.rater_ids), **columns}, nan_to_null=True)
+
+    def screened_raters(self, shard: Shard, others: Floats, screening: Screening) -> pl.DataFrame:
+        """Give `raters`, and whether ITU-R BT.500 would reject each."""
+        return self.raters(shard, others).with_columns(pl.Series("bt500_rejected", screening.rejected(shard)))
 
     def marks(self, shard: Shard, consensus: QuantileFunction) -> pl.DataFrame:
         """Give a row for each mark of each rater."""
@@ -95,8 +102,11 @@ class Tables:
 
 
 def raters_table(fitted: Fitted) -> Any:
-    fitted.ratings.require_raters("The table of raters")
-    return fitted.ratings.engine.table(Tables.of(fitted).raters, others_table(fitted.ratings.summary))
+    ratings = fitted.ratings
+    ratings.require_raters("The table of raters")
+    with ratings.engine:
+        others, screening = others_table(by_unit(ratings).summary), Screening.of(ratings)
+    return ratings.engine.table(Tables.of(fitted).screened_raters, others, screening)
 
 
 def marks_table(fitted: Fitted) -> Any:

@@ -8,6 +8,7 @@ import click
 import polars as pl
 
 import commonscale
+from commonscale.analysis.agreement import rows
 from commonscale.analysis.simulation import DESIGNS
 from commonscale.cli import flags
 from commonscale.cli.ranking import score_source
@@ -18,23 +19,23 @@ from commonscale.signatures import ALL_OPTIONS
 from commonscale.writing.files import write_table
 
 
-@click.command(short_help="Say how alike the raters' scales and opinions are.")
+@click.command(short_help="Say how far the raters agree: alpha, ICC and more.")
 @flags.source_argument
 @flags.output_flag()
 @flags.option_flags(ReadingOptions.names())
 def agreement(source: flags.Files, output: Path | None, **options: Any) -> None:
-    """Say how alike the raters' scales are, and how alike their opinions."""
-    # The statistics are defined on this method's fit, so any other would be wasted.
-    result = score_source(source, output, options | {"method": "rating-estimator"})
-    rows, notes = [], list(result.reading_notes)
+    """Say how far the raters agree: Krippendorff's alpha and the ICC with 95% intervals, and Raban's two statistics."""
+    # No statistic depends on the method, so the quickest will do.
+    result = score_source(source, output, options | {"method": "mean"})
+    statistics, notes = [], list(result.reading_notes)
     for group, part in (result.groups or {None: result}).items():
         measured = part.agreement()
-        rows += [
-            (group, "W_scale", measured.scale, measured.scale_meaning),
-            (group, "W_ratings", measured.ratings, measured.ratings_meaning),
-        ]
+        statistics += [{"group": group, **row._asdict()} for row in rows(measured)]
         notes += [note for note in measured.notes if note not in notes]
-    table = pl.DataFrame(rows, ["group", "statistic", "value", "meaning"], orient="row")
+    # A reader wants the interval beside its value, while a program may count on the places of the first columns.
+    last = ["low", "high", "meaning"] if on_terminal(output) else ["meaning", "low", "high"]
+    table = pl.DataFrame(statistics).select("group", "statistic", "value", *last)
+    table = table.with_columns(pl.col("low", "high").fill_nan(None))
     show_table(table if result.groups else table.drop("group"), output)
     print_notes(notes)
 

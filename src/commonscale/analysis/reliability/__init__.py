@@ -1,0 +1,1 @@
+"""The coefficients of inter-rater reliability, and the screening of raters."""
