@@ -22,6 +22,7 @@ nav:
       - calibrated.md
       - campaigns.md
       - trust.md
+      - reliability.md
       - planning.md
       - rounds.md
       - report.md

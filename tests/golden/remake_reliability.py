@@ -41,7 +41,10 @@ def screening():
     videos = [{"content_id": 0, "asset_id": at, "path": "", "os": os} for at, os in enumerate(marks.T.tolist())]
     study = SimpleNamespace(ref_videos=[{"content_id": 0, "path": "source"}], dis_videos=videos, ref_score=100)
     rejected = SubjrejMosModel(RawDatasetReader(study)).run_modeling()["observer_rejected"]
-    return {"marks": [" ".join(f"{mark:.0f}" for mark in row) for row in marks], "rejected": np.flatnonzero(rejected).tolist()}
+    return {
+        "marks": [" ".join(f"{mark:.0f}" for mark in row) for row in marks],
+        "rejected": np.flatnonzero(rejected).tolist(),
+    }
 
 
 if __name__ == "__main__":
