@@ -139,6 +139,12 @@ def test_shuffled_essays_are_not_said_to_agree(shared):
     assert "more than by chance" in agreement(rows.with_columns(pl.col("rating").shuffle(0))).ratings_meaning
 
 
+def test_a_high_figure_from_a_few_ratings_is_not_called_strong():
+    found = agreement(np.array([[1, 2, 3, 4, 5, 6, 7, 8], [2, 1, 5, 3, 8, 4, 6, 7.0]]))
+    assert found.consistency > 0.6
+    assert "agree somewhat" in found.ratings_meaning
+
+
 def test_leniency_lowers_absolute_agreement_and_not_the_sentence():
     found = agreement(np.arange(8.0) + np.array([[0], [10], [20]]))
     assert found.icc < 0.1
@@ -182,7 +188,7 @@ def test_screening_rejects_whom_sureal_does():
 
 
 def test_screening_follows_the_recommendation_on_an_incomplete_table():
-    rows = invent(0, 60, 60, [1, 12, 20, 30]).with_columns((3 * pl.col("rating").shuffle(0)).round())
+    rows = invent(0, 150, 120, [1, 12, 30, 60]).with_columns((pl.col("rating").shuffle(0) * 3).round())
     sides = {rater: [] for rater in rows["rater"]}
     for panel in rows.partition_by("item"):
         marks = panel["rating"].to_numpy()

@@ -17,9 +17,10 @@ from commonscale.methods.rating_estimator import RatingEstimator
 # Chance alone gives an item with n ratings about 1/n of a rater's variance. Past this share a note says so.
 INFLATED = 0.25
 ROUNDING = 1e-9
+MODERATE = 0.3
 # Each statistic is put in words by the last of these thresholds that it reaches.
 _SCALE_WORDS = {0.0: "in quite different shapes", 0.6: "in broadly like shapes", 0.85: "in much the same shape"}
-_RATINGS_WORDS = {0.0: "little", 0.3: "moderately", 0.6: "strongly"}
+_RATINGS_WORDS = {0.0: "little", MODERATE: "moderately", 0.6: "strongly"}
 _MEANINGS = {
     INTERVAL: "Krippendorff's alpha, from the differences between marks. 1 is perfect agreement, and 0 is chance.",
     ORDINAL: "Krippendorff's alpha, from the order of the marks alone.",
@@ -83,12 +84,13 @@ class Agreement:
         found = self.consistency
         if isnan(found.low):
             return "" if isnan(self.ratings) else "The ratings are too few to tell agreement from chance."
-        verdict = (
-            f"Raters agree {_in_words(found, _RATINGS_WORDS)} on which items are better"
-            if found.low > 0
-            else "The ratings do not show that raters agree more than by chance"
-        )
-        return f"{verdict}: corrected for chance, two raters' marks correlate at {found:z.2f}."
+        if found.low <= 0:
+            verdict = "The ratings do not show that raters agree more than by chance"
+        elif found.low < MODERATE <= found:  # a few lucky ratings can give a high figure
+            verdict = "Raters agree somewhat on which items are better"
+        else:
+            verdict = f"Raters agree {_in_words(found, _RATINGS_WORDS)} on which items are better"
+        return f"{verdict}: corrected for chance, two raters' marks correlate at {in_full(found)}."
 
     def __str__(self) -> str:
         lines = (f"{name} {in_full(Estimate(name, *numbers))}. {meaning}" for name, *numbers, meaning in rows(self))

@@ -74,7 +74,8 @@ def _unit_mean_square(squares: float, freedom: int, information: Floats, error: 
 
 def _within_raters(shard: Shard) -> tuple[float, Floats, Floats]:
     """Give the squares around the raters' means, and the right side and diagonal of the units' normal equations."""
-    centred = shard.centred(shard.mark) * shard.per_mark(shard.varies)
+    # The equations have a solution only if each rater's deviations sum to 0. Centring again removes rounding.
+    centred = shard.centred(shard.centred(shard.mark)) * shard.per_mark(shard.varies)
     information = sum_by_item(shard, centred, 1 - 1 / shard.n)[:, 0]
     return float(centred**2 @ shard.uses), sum_by_item(shard, centred)[:, 1], information
 

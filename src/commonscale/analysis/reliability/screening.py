@@ -32,7 +32,7 @@ class Screening:
         summary = ratings.by_output.summary
         width = summary.range.width or 1.0
         squares, fourth_powers = ratings.engine.total(_central_sums, summary.item_mean, width)
-        kurtosis = ratio(summary.n * fourth_powers, squares**2)
+        kurtosis = summary.n * ratio(fourth_powers, squares**2)
         is_normal = (kurtosis >= NORMAL_KURTOSIS[0] - ROUNDING) & (kurtosis <= NORMAL_KURTOSIS[1] + ROUNDING)
         deviation = np.sqrt(ratio(squares, summary.n - 1))
         limit = np.where(is_normal, NORMAL_LIMIT, OTHER_LIMIT) * deviation * width * (1 - ROUNDING)
