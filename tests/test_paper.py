@@ -118,6 +118,20 @@ def test_ids_keep_their_type_beside_blank_rows(frame, dtype):
     pd.testing.assert_series_equal(found["item"], frame["item"].where(frame["rating"].notna()))
 
 
+@pytest.mark.parametrize("make", [pd.DataFrame, pa.table])
+def test_both_items_of_a_difference_have_the_type_of_the_source(frame, make):
+    found = scored(make(frame.astype({"item": "category"})), duplicates="keep").differences()
+    types = dict(found.dtypes) if make is pd.DataFrame else {field.name: field.type for field in found.schema}
+    assert types["other"] == types["item"]
+
+
+def test_weighted_repeats_keep_their_own_weights(frame):
+    frame = frame.assign(rating=frame["rating"].round(), confidence=np.arange(N_ROWS) % 4, item=frame["item"] % 5)
+    frame["weight"] = scored(frame, method="mean", weight="confidence", duplicates="keep").adjusted()["weight"]
+    assert frame["weight"].isna().equals(frame["rating"].isna() | (frame["confidence"] == 0))
+    assert (frame["weight"] / frame["confidence"]).groupby(frame["item"]).std().max() < 1e-12
+
+
 def test_a_group_lines_up_with_the_whole_source(frame):
     frame.index = INDEXES["duplicated"]
     frame["converted"] = scored(frame, method="mean", by="part", duplicates="keep").groups["y"].adjusted()["converted"]

@@ -58,9 +58,15 @@ def _as_objects(by_text: dict[str, Any], column: Any) -> Any:
     return column.astype(object).map(by_text).astype(object)
 
 
+def _by_column(by_role: dict[str, Any], frame: pl.DataFrame) -> dict[str, Any]:
+    """Say which columns hold each role's ids. A table of differences has a second column of items."""
+    has_pairs = "item" in by_role and {"other", "p_value"} <= {*frame.columns}
+    return by_role | {"other": by_role["item"]} if has_pairs else by_role
+
+
 def _to_pandas(restorers: dict[str, Callable[[Any], Any]], frame: pl.DataFrame) -> Any:
     table = frame.to_pandas()
-    for role, restore in restorers.items():
+    for role, restore in _by_column(restorers, frame).items():
         if role in table:
             ids = restore(frame[role].drop_nulls().to_pandas())
             if frame[role].has_nulls():
@@ -75,7 +81,7 @@ def _to_arrow(types: dict[str, Any], frame: pl.DataFrame) -> Any:
     import pyarrow as pa
 
     table = frame.to_arrow()
-    for role, dtype in types.items():
+    for role, dtype in _by_column(types, frame).items():
         if role in frame.columns:
             ids = table[role]
             if pa.types.is_dictionary(dtype) and not pa.types.is_dictionary(ids.type):
