@@ -16,6 +16,7 @@ nav:
       - sources.md
       - layouts.md
       - marks.md
+      - weights.md
       - workbook.md
       - results.md
       - methods.md

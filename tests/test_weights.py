@@ -177,6 +177,11 @@ def test_the_column_of_times_is_found_and_a_note_says_what_is_left():
     assert error_of(PANEL, half_life="1y").kind == "no_time_column"
 
 
+def test_a_mistyped_year_does_not_make_all_other_ratings_ancient():
+    rows = PANEL.with_columns(when=pl.Series(["2206-03-01"] + ["2026-03-01"] * 159))
+    assert "row 0, column 'when': '2206-03-01' is in the future" in error_of(rows, half_life="1y")
+
+
 def test_ancient_ratings_give_finite_scores():
     old = PANEL.with_columns(round=pl.when(pl.col("item") < 2).then(1e6).otherwise("round"))
     assert np.isfinite(items(old, time="round", half_life=1).select("score", "low", "high").to_numpy()).all()

@@ -13,7 +13,7 @@ from commonscale.reading.clean.ids import comparable
 from commonscale.reading.layout.named import NamedColumns
 from commonscale.reading.layout.roles import Layout
 from commonscale.reading.options import ReadingOptions
-from commonscale.reading.parse.coded import CodedRatings
+from commonscale.reading.parse.coded import CodedRatings, repeated_rows
 from commonscale.reading.parse.entries import hashable
 from commonscale.reading.sources.table import Table
 from commonscale.reading.vocabulary.headers import is_context
@@ -41,19 +41,25 @@ class Separation:
     """Those of them whose rows differ in the column."""
     n_values: int = 0
     n_filled: int = 0
+    """The numbers of the column's distinct values, and of its cells that have one."""
 
     @classmethod
     def of(cls, coded: CodedRatings, positions: Sequence[int]) -> Self:
         """Judge the last of some columns, on the repeats that the others leave."""
-        rows = pl.DataFrame({"key": coded.row_keys()})
-        if rows["key"].n_unique() == len(rows):
+        keys = coded.row_keys()
+        if not len(repeated := repeated_rows(keys)):
             return cls()
+        rows = pl.DataFrame({"key": keys[repeated]})
         for at in positions:
-            codes, ids = _coded_cells(coded, at)
+            codes, ids = _coded_cells(coded.cells(at).gather(repeated))
             rows = rows.with_columns(codes.set(_is_blank(ids).gather(codes), None).alias(str(at)))
-        *keys, last = rows.columns
-        pairs = rows.group_by(keys).agg(n=pl.len(), differs=pl.col(last).min() < pl.col(last).max())
-        return cls(int((pairs["n"] > 1).sum()), int(pairs["differs"].sum()), rows[last].n_unique(), rows[last].count())
+        *others, last = rows.columns
+        pairs = rows.group_by(others).agg(n=pl.len(), differs=pl.col(last).min() < pl.col(last).max())
+        n_repeated, n_separated = int((pairs["n"] > 1).sum()), int(pairs["differs"].sum())
+        if not n_separated:
+            return cls(n_repeated)
+        cells = coded.cells(positions[-1]).drop_nulls()
+        return cls(n_repeated, n_separated, cells.n_unique(), len(cells))
 
     def __add__(self, other: "Separation") -> "Separation":
         return Separation(*(one + another for one, another in zip(astuple(self), astuple(other), strict=True)))
@@ -78,7 +84,7 @@ def take_contexts(coded: CodedRatings, table: Table, positions: Sequence[int]) -
     """Code these of the candidates as the context, and forget the others."""
     parts = []
     for at in positions:
-        codes, ids = _coded_cells(coded, at)
+        codes, ids = _coded_cells(coded.cells(at))
         is_blank = _is_blank(ids)
         ids = ids.cast(pl.String).set(is_blank, BLANK) if is_blank.any() else table.final_ids(at, ids)
         parts.append((codes.alias(str(at)), ids.alias(table.headers[at])))
@@ -108,9 +114,9 @@ def context_note(table: Table, positions: Sequence[int]) -> Message:
     )
 
 
-def _coded_cells(coded: CodedRatings, at: int) -> tuple[pl.Series, pl.Series]:
+def _coded_cells(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Give each row's code in a column, and the distinct values. All spellings of one value share a code."""
-    codes, ids = _factorised(hashable(coded.cells(at)))
+    codes, ids = _factorised(hashable(cells))
     if (keys := comparable(ids)).equals(ids):
         return codes, ids
     merged, keys = _factorised(keys)

@@ -12,7 +12,7 @@ from commonscale.core.formatting import count
 from commonscale.core.messages import Ids, Message, Option
 from commonscale.reading.layout.times import require_one_time
 from commonscale.reading.options import ReadingOptions
-from commonscale.reading.parse.coded import CodedChunk, CodedRatings
+from commonscale.reading.parse.coded import CodedChunk, CodedRatings, repeated_rows
 from commonscale.reading.parse.times import instants
 from commonscale.reading.sources.table import Table
 
@@ -60,8 +60,7 @@ def resolve_latest(coded: CodedRatings, table: Table, options: ReadingOptions, *
     whole, revisions = coded.whole(), Revisions()
     is_blank = np.logical_and.reduce([np.isnan(column) for column in whole.ratings])
     keys = coded.row_keys()
-    in_order = np.sort(keys) if "rater" in whole.codes else keys[:0]
-    repeated = np.flatnonzero(pl.Series(keys).is_in(pl.Series(in_order[1:][np.diff(in_order) == 0]).implode()))
+    repeated = repeated_rows(keys if "rater" in whole.codes else keys[:0])
     order, is_dropped = np.arange(len(is_blank)), is_blank.copy()
     if len(repeated):
         pair = np.unique(keys[repeated], return_inverse=True)[1]

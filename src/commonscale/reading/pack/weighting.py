@@ -3,7 +3,7 @@
 `WeightTotals` can be added, so each part of a cluster can measure its own rows. Their sum gives the `Weighting`.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import NamedTuple, Self
 
@@ -14,14 +14,15 @@ from commonscale.core.arrays import Floats
 from commonscale.core.errors import DataError
 from commonscale.core.formatting import count
 from commonscale.core.messages import Ids, Message, Option, Quoted
-from commonscale.reading.durations import HalfLife
+from commonscale.reading.durations import DAY, HalfLife
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.parse.coded import CodedChunk, CodedRatings
 from commonscale.reading.parse.times import plain_numbers, seconds
 from commonscale.reading.sources.table import Table
 
 _LEAST, _MOST = 1e-60, 1e60  # within these, products and squares of weights stay finite and above 0
-_SHARE_IN_FULL = 0.1
+_SHARE_IN_FULL = 0.1  # of the ratings, whatever the heaviest weigh
+_LEAST_SHARE_LEFT = 0.1  # of the ratings' worth, beside a time that is still to come
 _BIN_SHIFT = 44  # this leaves 8 of a float's 52 binary places, so the weights in one bin differ by under 0.4%
 _BINS = {"bin": pl.Int64, "n": pl.Int64, "total": pl.Float64, "squares": pl.Float64}
 
@@ -35,6 +36,7 @@ class Span(NamedTuple):
     worth: float = 0.0
     """How many new ratings they are worth."""
     newest_cell: str = ""
+    newest_place: str = ""
     n_unread: int = 0
     fault: Message | None = None
     """The error for the first cell that is no time."""
@@ -74,18 +76,18 @@ class WeightTotals:
 
     @classmethod
     def _of_chunk(cls, chunk: CodedChunk, coded: CodedRatings, table: Table, options: ReadingOptions) -> Self:
-        found: dict[str, object] = {}
+        totals = cls(len(chunk.row_numbers), source=table.name)
         if coded.raw.weight is not None:
             weight = _checked_weights(chunk, coded.raw.weight, table)
             rows = pl.DataFrame({"bin": weight.view(np.int64) >> _BIN_SHIFT, "total": weight, "squares": weight**2})
             bins = rows.group_by("bin").agg(pl.len().cast(pl.Int64).alias("n"), pl.all().sum())
-            found |= {"bins": bins, "lightest": weight.min(), "heaviest": weight.max()}
+            totals = replace(totals, bins=bins, lightest=weight.min(), heaviest=weight.max())
         if options.half_life is not None:
             at, half_life = coded.raw.times[0], HalfLife.of(options.half_life)
             differ = not np.array_equal(chunk.times[0], chunk.times[1], equal_nan=True)
             spans = tuple(_span(times, chunk, at, table, half_life) for times in chunk.times[: 1 + differ])
-            found |= {"spans": (spans[0], spans[-1]), "readings_differ": differ, "time_header": table.headers[at]}
-        return cls(len(chunk.row_numbers), source=table.name, **found)  # type: ignore[arg-type]
+            totals = replace(totals, spans=(spans[0], spans[-1]), readings_differ=differ, time_header=table.headers[at])
+        return totals
 
     def __add__(self, other: "WeightTotals") -> "WeightTotals":
         if not self.n_ratings or not other.n_ratings:
@@ -122,9 +124,22 @@ class WeightTotals:
         """Decide how to weight these ratings. Give the `date_order` if it was found from more of them."""
         order = self.date_order() if date_order is None else date_order
         span = self.spans[order] if self.spans else None
+        if span is not None and HalfLife.of(options.half_life).is_in_seconds:
+            self._check_newest(span)
         is_uniform = self.lightest >= self.heaviest and (span is None or span.oldest == span.newest)
         notes = () if span is None else (self._age_note(span, options),)
         return Weighting(self._ordinary_weight(), span, order, is_uniform, notes)
+
+    def _check_newest(self, span: Span) -> None:
+        """Refuse a mistyped year or a code such as 9999-12-31, which would make every true rating ancient."""
+        if span.newest > datetime.now(UTC).timestamp() + DAY and span.worth < _LEAST_SHARE_LEFT * self.n_ratings:
+            raise DataError(
+                "time_in_future",
+                "{place}: {cell} is in the future, and beside it most ratings would count for nothing. "
+                "Correct it, or leave such rows out with {--where}.",
+                place=span.newest_place,
+                cell=Quoted(span.newest_cell),
+            )
 
     def _ordinary_weight(self) -> float:
         """Give the stated weight that counts as one rating.
@@ -209,4 +224,5 @@ def _span(times: Floats, chunk: CodedChunk, at: int, table: Table, half_life: Ha
         return Span(half_life.length, n_unread=len(unread), fault=fault)
     last = int(times.argmax())
     worth = np.exp2((times - times[last]) / half_life.length).sum()
-    return Span(half_life.length, float(times[last]), float(times.min()), float(worth), str(chunk.cells[at][last]))
+    place = table.locate(chunk.row_numbers[last], table.headers[at])
+    return Span(half_life.length, times[last], times.min(), worth, str(chunk.cells[at][last]), place)

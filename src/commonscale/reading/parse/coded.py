@@ -165,6 +165,12 @@ class CodedRatings:
             yield CodedRatings([chunk], ids, raw=self.raw)
 
 
+def repeated_rows(keys: Ints) -> Ints:
+    """Find the rows whose key is also that of another."""
+    in_order = np.sort(keys)
+    return np.flatnonzero(pl.Series(keys).is_in(pl.Series(in_order[1:][np.diff(in_order) == 0]).implode()))
+
+
 def renumbered(codes: Codes | Ints, n_codes: int) -> tuple[Ints, Codes]:
     """Give the codes in use, and each row's position among those, in the narrowest type."""
     if n_codes > _SPARSE_CODES * len(codes):

@@ -7,6 +7,8 @@ from commonscale.core.arrays import Floats
 from commonscale.core.factorise import Factoriser, Hashed
 from commonscale.reading.durations import DAY, YEAR
 
+# Most text is in one of these forms, which Polars reads several times as fast as the patterns below do.
+_ISO_FORMS = ("%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f%#z")
 _DATE_AND_TIME = (
     r"^(?:(?<a>\d{1,4})[-/.] ?(?<b>\d{1,2})(?<separator>[-/.]) ?(?<c>\d{1,4})\.?)?(?:[t ,]|at)*"
     r"(?:(?<hour>[01]?\d|2[0-4]):(?<minute>[0-5]\d)(?::(?<second>\d\d(?:\.\d+)?))? ?(?<half>[ap]m)?)?"
@@ -65,10 +67,10 @@ def seconds(cells: pl.Series) -> tuple[Floats, Floats]:
     codes = factoriser.code(Hashed.of(cells.cast(pl.String).fill_null("")))
     text = factoriser.ids.rechunk()
     found = _from_numbers(plain_numbers(text))
-    # Most text is in this form, which Polars reads many times as fast as the patterns do.
-    iso = text.str.replace(" ", "T", literal=True).str.strip_suffix("Z")
-    iso = iso.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False, cache=False)
-    found = np.where(text.str.find("-", literal=True).eq_missing(4), seconds(iso)[0], found)
+    for form in _ISO_FORMS:
+        rows = np.flatnonzero(np.isnan(found) & text.str.find("-", literal=True).eq_missing(4).to_numpy())
+        iso = text.gather(rows).str.replace(" ", "T", literal=True).str.strip_suffix("Z")
+        found[rows] = seconds(iso.str.to_datetime(form, time_unit="us", strict=False, cache=False))[0]
     day_first, month_first, rest = found, found.copy(), np.flatnonzero(np.isnan(found))
     if len(rest):
         day_first[rest], month_first[rest] = _from_text(text.gather(rest))
