@@ -20,6 +20,11 @@ UNWANTED_FEATURES = (
 )
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 class Postgres:
     """A server of our own, on loopback."""
 
@@ -28,8 +33,7 @@ class Postgres:
         self.user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
         if self.user:
             shutil.chown(folder, self.user)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         (folder / "password").write_text("s3cr3t")
         self.run("initdb", "-U", "owner", "-A", "scram-sha-256", f"--pwfile={folder / 'password'}", "-E", "UTF8", "-N")
         self.control("start")
@@ -87,3 +91,20 @@ def running_spark(master, **settings):
         config = {f"spark.{name}": value for name, value in (usual | settings).items()}
         with SparkSession.builder.master(master).config(map=config).getOrCreate() as session:
             yield session
+
+
+def connect_settings():
+    """Give the settings with which `running_spark` also serves Spark Connect, on loopback."""
+    return {
+        "plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+        "connect.grpc.binding.address": "127.0.0.1",
+        "connect.grpc.binding.port": str(free_port()),
+    }
+
+
+def connect_client(session):
+    """Open a session of Spark Connect to the cluster of a classic one."""
+    from pyspark.sql.connect.session import SparkSession
+
+    port = session.sparkContext.getConf().get("spark.connect.grpc.binding.port")
+    return SparkSession.builder.remote(f"sc://127.0.0.1:{port}").create()

@@ -1,5 +1,9 @@
-"""Spark, with executors in processes of their own."""
+"""Spark, with executors in processes of their own.
 
+Most tests go through Spark Connect, which is all that hosted clusters offer. With CLASSIC_SPARK=1 none does.
+"""
+
+import os
 import re
 import shutil
 
@@ -8,7 +12,7 @@ import polars as pl
 import pytest
 from helpers import CASES, EXAMPLE, METHODS, ROOT, frame, need
 from polars.testing import assert_frame_equal
-from servers import running_spark
+from servers import connect_client, connect_settings, running_spark
 
 import commonscale
 from commonscale import DataError, OptionError
@@ -20,15 +24,24 @@ from commonscale.reading import spark as cluster
 def spark():
     need(shutil.which("java"), "Java")
     settings = {"sql.execution.arrow.maxRecordsPerBatch": "500", "task.maxFailures": "2", "sql.shuffle.partitions": "2"}
-    with running_spark("local-cluster[2,1,1024]", **settings) as session:
+    with running_spark("local-cluster[2,1,1024]", **settings, **connect_settings()) as session:
         yield session
 
 
+@pytest.fixture(scope="module")
+def client(spark):
+    if os.environ.get("CLASSIC_SPARK"):
+        yield spark
+    else:
+        with connect_client(spark) as session:
+            yield session
+
+
 @pytest.fixture
-def on_spark(spark, monkeypatch):
+def on_spark(spark, client, monkeypatch):
     def score(rows, partitions=2, **options):
         monkeypatch.setattr(cluster, "PARTITION_ROWS", max(1, -(-len(rows) // partitions)))
-        return commonscale.score(spark.createDataFrame(rows.to_arrow()).repartition(3), **options)
+        return commonscale.score(client.createDataFrame(rows.to_arrow()).repartition(3), **options)
 
     yield score
     assert spark.sparkContext._jsc.getPersistentRDDs().size() == 0
@@ -259,3 +272,14 @@ def test_groups_give_the_local_results(on_spark, systems):
     assert_same(result.groups["b"].raters, local.groups["b"].raters, ["rater"])
     assert_same_notes(result, local)
     assert "thin_groups" in {note.kind for note in result.notes}
+
+
+def test_a_fit_reads_the_source_only_to_count_it_and_to_cache_it(client, site, tmp_path):
+    def logged(batches):
+        with (tmp_path / "reads").open("a") as log:
+            log.write("read ")
+        yield from batches
+
+    rows = client.createDataFrame(site.to_arrow()).coalesce(1)
+    commonscale.score(rows.mapInArrow(logged, rows.schema), method="rating-estimator", min_rater_ratings=9)
+    assert (tmp_path / "reads").read_text().split() == ["read"] * 2
