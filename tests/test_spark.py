@@ -58,6 +58,18 @@ def assert_same(distributed, local, by=("item",)):
     assert_frame_equal(pl.DataFrame(distributed.toArrow()).sort(by), local.sort(by), abs_tol=1e-7, check_dtypes=False)
 
 
+def merged(adjusted):
+    """Give a row for each rating that counts, as Spark does, in place of one for each of the source's rows."""
+    others = pl.exclude("rater", "item", "context", "weight")
+    rows = adjusted.drop_nulls("item").group_by(pl.selectors.by_name("rater", "item", "context", require_all=False))
+    return rows.agg(others.mean(), pl.sum("weight")).select(adjusted.columns)
+
+
+def report_text(result, path):
+    result.report(path)
+    return re.sub(r"(?s)<svg.*?</svg>|<[^>]*>", "", path.read_text())
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_gives_the_local_scores(on_spark, site, method):
     if method == "p910":  # each sweep is a Spark job, and it needs few on the busiest raters
@@ -72,7 +84,7 @@ def test_the_number_of_partitions_changes_nothing(on_spark, site, partitions, mo
     assert_same(on_spark(site, partitions, **options).items, commonscale.score(site, **options).items)
 
 
-def test_what_can_be_asked_afterwards(on_spark):
+def test_what_can_be_asked_afterwards(on_spark, tmp_path):
     rows = pl.read_csv(EXAMPLE)
     rows = pl.concat(
         [rows, rows.head(2).with_columns(score=3), rows.head(1).with_columns(score=None)], how="vertical_relaxed"
@@ -80,12 +92,16 @@ def test_what_can_be_asked_afterwards(on_spark):
     result, local = on_spark(rows, lower_is_better=True), commonscale.score(rows, lower_is_better=True)
     assert [row.item for row in result.items.collect()] == local.items["item"].to_list()
     assert_same(result.raters, local.raters, ["rater"])
-    assert_same(result.adjusted(), local.adjusted(), ["rater", "item"])
+    assert_same(result.adjusted(), merged(local.adjusted()), ["rater", "item"])
     assert [note[:40] for note in result.notes] == [note[:40] for note in local.notes]
     assert result.agreement().ratings == pytest.approx(local.agreement().ratings)
     chances = pl.DataFrame(result.chances(cut=3).toArrow())["chance"]
     assert chances.to_list() == pytest.approx(local.chances(cut=3)["chance"].to_list(), abs=0.05)
-    for question in (lambda: result.explain("Ember"), lambda: result.influence(cut=1), lambda: result.plot("scales")):
+    assert_same(result.explain("Ember"), local.explain("Ember"), ["part", "rater"])
+    page, local_page = (report_text(each, tmp_path / "report.html") for each in (result, local))
+    assert page == local_page
+    assert rows["judge"][0] in page
+    for question in (lambda: result.influence(cut=1), lambda: result.report(tmp_path / "a.html", anonymous=True)):
         with pytest.raises(OptionError, match="not possible on Spark"):
             question()
 
@@ -206,7 +222,7 @@ def test_the_options_that_choose_rows_work_as_they_do_locally(on_spark, site):
     options |= {"exclude_raters": [site["rater"][0], "idle"], "exclude_items": site["item"][-1]}
     result, local = on_spark(rows, 3, **options), commonscale.score(rows, **options)
     assert_same(result.items, local.items)
-    assert_same(result.adjusted(), local.adjusted(), ["rater", "item"])
+    assert_same(result.adjusted(), merged(local.adjusted()), ["rater", "item"])
     assert [note[:40] for note in result.notes] == [note[:40] for note in local.notes]
     assert {"rows_filtered", "withdrawn_ratings", "excluded", "unrated_items"} <= {note.kind for note in result.notes}
 
@@ -247,7 +263,7 @@ def test_contexts_give_the_local_results(on_spark, systems):
     assert_same(result.items, local.items)
     assert_same(result.contexts, local.contexts, ["context"])
     assert_same(result.outputs, local.outputs, ["item", "context"])
-    assert_same(result.adjusted(), local.adjusted(), ["rater", "item", "rating", "converted"])
+    assert_same(result.adjusted(), merged(local.adjusted()), ["rater", "item", "context"])
     assert_same_notes(result, local)
     assert [note.kind for note in result.notes].count("too_few_ratings") == 2
 
@@ -268,7 +284,7 @@ def test_groups_give_the_local_results(on_spark, systems):
     options = {"by": "track", "keep": "title", "ignore": "prompt", "duplicates": "keep", "min_item_ratings": 2}
     result, local = (score(rows, method="zscore", **options) for score in (on_spark, commonscale.score))
     assert_same(result.items, local.items, ["group", "item"])
-    assert_same(result.adjusted(), local.adjusted(), ["group", "rater", "item", "rating"])
+    assert_same(result.adjusted(), local.adjusted().drop_nulls("item"), ["group", "rater", "item", "rating"])
     assert_same(result.groups["b"].raters, local.groups["b"].raters, ["rater"])
     assert_same_notes(result, local)
     assert "thin_groups" in {note.kind for note in result.notes}

@@ -1,6 +1,7 @@
 """What `score` returns: a thin facade over the fit and its ratings."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike

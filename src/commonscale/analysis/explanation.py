@@ -9,6 +9,7 @@ import polars as pl
 from commonscale.analysis.campaigns import discount_reasons
 from commonscale.analysis.tables import Tables, signed
 from commonscale.core.arrays import Ints
+from commonscale.core.engine import collected
 from commonscale.core.shard import Shard
 from commonscale.methods import Fitted
 
@@ -17,7 +18,6 @@ COLUMNS = ["part", "rater", "rating", "quantile", "converted", "weight", "share"
 
 def explanation(fitted: Fitted, code: int) -> pl.DataFrame:
     """Give the parts of one item's score. The column `contribution` adds up to the score."""
-    fitted.ratings.require_local("An explanation", "Filter result.adjusted() for the item.")
     rows = rating_parts(fitted, partial(_rows_of, code=code)).sort("share", "rater", descending=[True, False])
     reason = pl.lit(discount_reasons(fitted).get(code), pl.String)
     rows = rows.with_columns(reason=pl.when(pl.col("discount") > 0).then(reason))
@@ -29,10 +29,18 @@ def _rows_of(shard: Shard, code: int) -> Ints:
     return np.flatnonzero(shard.item == code)
 
 
-def rating_parts(fitted: Fitted, choose: Callable[[Shard], Ints]) -> pl.DataFrame:
-    """Give what each rating adds to its item's score, for the rows that `choose` picks. Items appear as codes."""
+def rating_parts(
+    fitted: Fitted, choose: Callable[[Shard], Ints], *more: Callable[[Shard], pl.DataFrame]
+) -> pl.DataFrame:
+    """Give what each rating adds to its item's score, for the rows that `choose` picks. Items appear as codes.
+
+    Each of `more` gives further columns for those rows. They share one pass, as a cluster's rows have no fixed order.
+    """
     fit, codes = fitted.fit, pl.int_range(len(fitted.fit.sums), eager=True)
-    rows: pl.DataFrame = fitted.ratings.engine.table(Tables.of(fitted, codes).ratings, choose)
+    makers = [partial(Tables.of(fitted, codes).ratings, choose=choose), *more]
+    rows = collected(
+        fitted.ratings.engine, lambda shard: pl.DataFrame([each for make in makers for each in make(shard)])
+    )
     share = rows["weight"] * fit.usual_weight / pl.Series((fit.weight + fit.prior_weight)[rows["item"].to_numpy()])
     return rows.with_columns(part=pl.lit("rating"), share=share, contribution=share * pl.col("converted"))
 

@@ -56,7 +56,6 @@ def reasons_table(
     the item's code. For each item, `percent` adds up to 100 and `adds` to the score, exactly as both are shown with
     `shown_digits` decimals.
     """
-    fitted.ratings.require_local("An explanation", "Filter result.adjusted() for the item.")
     codes, sign, digits = codes.astype(np.int64), fitted.ratings.sign, shown_digits(fitted)
     scores = signed(fitted.ranking.score[codes], sign)
     items = pl.DataFrame({"item": codes, "score": scores, "shown": [round(score, digits) for score in scores.tolist()]})
@@ -97,8 +96,8 @@ def _rows_of(shard: Shard, codes: Ints) -> Ints:
 
 def _listed_parts(fitted: Fitted, choose: Callable[[Shard], Ints]) -> pl.DataFrame:
     """Give the chosen ratings, each with the kind of sentence that is true of it."""
-    habits = fitted.ratings.engine.table(_habits, fitted.fit.rule, fitted.ratings.sign, choose)
-    parts = rating_parts(fitted, choose).hstack(habits).with_columns(pl.col("item").cast(pl.Int64))
+    habits = partial(_habits, rule=fitted.fit.rule, sign=fitted.ratings.sign, choose=choose)
+    parts = rating_parts(fitted, choose, habits).with_columns(pl.col("item").cast(pl.Int64))
     width = fitted.ratings.summary.range.width or 1
     shift, leniency = pl.col("rating") - pl.col("converted"), pl.col("leniency")
     is_unchanged, has_no_rater = shift.abs() <= FLOAT_ERROR * width, pl.lit(fitted.ratings.rater_ids is None)

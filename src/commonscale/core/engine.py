@@ -7,6 +7,7 @@ import polars as pl
 
 P = ParamSpec("P")
 R = TypeVar("R")
+S = TypeVar("S")
 S_co = TypeVar("S_co", covariant=True)
 
 
@@ -30,6 +31,13 @@ class Engine(Protocol[S_co]):
 
     def table(self, rows: Callable[Concatenate[S_co, P], pl.DataFrame], /, *args: P.args, **kwargs: P.kwargs) -> Any:
         """Stack what `rows` returns for each shard into one table that stays where the shards live."""
+
+
+def collected(
+    engine: Engine[S], rows: Callable[Concatenate[S, P], pl.DataFrame], /, *args: P.args, **kwargs: P.kwargs
+) -> pl.DataFrame:
+    """Do what `Engine.table` does, but bring the table to this process. It should have few rows."""
+    return pl.concat(engine.total(lambda shard: [rows(shard, *args, **kwargs)]))
 
 
 def add(total: Any, part: Any) -> Any:

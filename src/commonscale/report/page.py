@@ -42,7 +42,8 @@ def write_page(
 ) -> None:
     """Write the page, with a section for each group's findings. `settings` are the options that repeat the run."""
     fitted, n_shown = findings[0].fitted, min(len(findings), MOST_GROUPS)
-    fitted.ratings.require_local("A report")
+    if anonymous:  # the page is checked against the names of all raters
+        fitted.ratings.require_local("An anonymous report")
     pseudonyms = Pseudonyms(findings, reading) if anonymous else None
     prose, most_raters, most_points = (
         Prose(pseudonyms=pseudonyms),

@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from commonscale.analysis.leave_one_out import others_table
-from commonscale.analysis.lookup import unknown
-from commonscale.analysis.refits import raters_taken
+from commonscale.analysis.lookup import MOST_COMPARED, unknown
 from commonscale.analysis.tables import Tables
-from commonscale.core.ids import position_of
+from commonscale.core.ids import key_of, keys_of
 from commonscale.core.shard import Shard
+from commonscale.core.subsets import take_raters
+from commonscale.engines.threads import Threads
 from commonscale.methods import Fitted
 from commonscale.report.labels import label
 
@@ -43,33 +44,52 @@ class RaterProfile:
 
 def busiest_profiles(fitted: Fitted, most: int) -> list[RaterProfile]:
     """Profile the raters with the most ratings, in that order."""
-    return _profiles(fitted, _rating_counts(fitted).top_k(most, by=["n", "rater"], reverse=[False, True])["code"])
+    return _profiles(fitted, keys_of(_busiest(fitted, most)))
 
 
 def profile_of(fitted: Fitted, rater: Any) -> RaterProfile:
     """Profile the rater with this id or, for None, the one with the most ratings."""
     if rater is None:
         return busiest_profiles(fitted, 1)[0]
-    counts = _rating_counts(fitted)
-    if (row := position_of(counts["rater"], rater)) is None:
-        raise unknown(counts["rater"], rater, "rater")
-    return _profiles(fitted, counts["code"][row : row + 1])[0]
+    if not (found := _profiles(fitted, pl.Series([key_of(rater)]))):
+        raise unknown(_busiest(fitted, MOST_COMPARED), rater, "rater")
+    return found[0]
 
 
-def _rating_counts(fitted: Fitted) -> pl.DataFrame:
-    rater_ids = fitted.ratings.require_raters(_PURPOSE)
-    fitted.ratings.require_local(_PURPOSE)
-    counts: pl.DataFrame = fitted.ratings.engine.table(_counts_in_shard, rater_ids)
-    return counts
+@dataclass(frozen=True)
+class _Busiest:
+    """The `rater` and `n` of some raters. A sum keeps the `most` with the most ratings, so no process lists all."""
+
+    counts: pl.DataFrame
+    most: int
+
+    @classmethod
+    def of(cls, shard: Shard, rater_ids: pl.Series, most: int) -> "_Busiest":
+        return cls._among(pl.DataFrame({"rater": shard.rater_names(rater_ids), "n": shard.n}), most)
+
+    def __add__(self, other: "_Busiest") -> "_Busiest":
+        return self._among(pl.concat([self.counts, other.counts]), self.most)
+
+    @classmethod
+    def _among(cls, counts: pl.DataFrame, most: int) -> "_Busiest":
+        return cls(counts.top_k(most, by=["n", "rater"], reverse=[False, True]), most)
 
 
-def _counts_in_shard(shard: Shard, rater_ids: pl.Series) -> pl.DataFrame:
-    return pl.DataFrame({"code": shard.rater, "rater": shard.rater_names(rater_ids), "n": shard.n})
+def _busiest(fitted: Fitted, most: int) -> pl.Series:
+    return fitted.ratings.engine.total(_Busiest.of, fitted.ratings.require_raters(_PURPOSE), most).counts["rater"]
 
 
-def _profiles(fitted: Fitted, codes: pl.Series) -> list[RaterProfile]:
+def _raters_with(shard: Shard, rater_ids: pl.Series, keys: pl.Series) -> Shard | None:
+    return take_raters(shard, np.flatnonzero(keys_of(shard.rater_names(rater_ids)).is_in(keys.implode())))
+
+
+def _profiles(fitted: Fitted, keys: pl.Series) -> list[RaterProfile]:
+    """Profile the raters whose ids have these keys. Only their ratings are brought to this process."""
     ratings, tables = fitted.ratings, Tables.of(fitted)
-    chosen = raters_taken(ratings, np.bincount(codes.to_numpy(), minlength=len(ratings.require_raters(_PURPOSE))))
+    rater_ids = ratings.require_raters(_PURPOSE)
+    chosen = Threads(ratings.engine.total(lambda shard: [_raters_with(shard, rater_ids, keys)]))
+    if not chosen.shards:
+        return []
     raters = chosen.table(tables.raters, others_table(ratings.summary)).sort("n", "rater", descending=[True, False])
     marks = chosen.table(tables.marks, fitted.consensus).partition_by("rater", as_dict=True)
     return [RaterProfile(rater, marks[rater["rater"],]) for rater in raters.iter_rows(named=True)]

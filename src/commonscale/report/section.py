@@ -69,9 +69,10 @@ class Section:
     @cached_property
     def explanations(self) -> Explanations:
         rater_ids, (least, most) = self.view.fitted.ratings.rater_ids, WRITTEN_BYTES
-        name_bytes = (
-            0 if rater_ids is None else np.mean([len(str(name).encode()) for name in rater_ids.head(NAMES_SAMPLED)])
-        )
+        names = [] if rater_ids is None else rater_ids.head(NAMES_SAMPLED).to_list()
+        if self.has_raters and not names:  # a cluster does not list them
+            names = [profile.name for profile in self.view.busiest]
+        name_bytes = np.mean([len(str(name).encode()) for name in names or [""]])
         most_listed = int(self.share * LISTED_BYTES / (BYTES_PER_LISTED + name_bytes))
         written_bytes = max(self.share * least, self.share * most - self.rows["bytes"][-1])
         return Explanations(self.view, len(self.rows), most_listed, written_bytes)
