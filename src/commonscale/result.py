@@ -475,9 +475,12 @@ class Result(Generic[FrameT]):
 
         check_suffix(Path(path), list(PAGES))
         require_count("cut", 1 if cut is None else cut)
-        write_page(
-            Path(path), self._reading, self._findings, self._given, cut, title, anonymous=anonymous, compare=compare
-        )
+        with ExitStack() as cached:
+            for found in self._findings:
+                cached.enter_context(found.fitted.ratings.engine)
+            write_page(
+                Path(path), self._reading, self._findings, self._given, cut, title, anonymous=anonymous, compare=compare
+            )
 
     def write(self, path: str | PathLike[str], *, cut: int | None = None, top: int | None = None) -> None:
         """Write the ranking to a file. A workbook is the record of the decision, and has further sheets.
