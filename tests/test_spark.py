@@ -227,12 +227,15 @@ def test_the_options_that_choose_rows_work_as_they_do_locally(on_spark, site):
     assert {"rows_filtered", "withdrawn_ratings", "excluded", "unrated_items"} <= {note.kind for note in result.notes}
 
 
-def test_what_gets_a_question_locally_gets_one_on_spark(on_spark, site):
+def test_what_gets_a_question_locally_gets_one_on_spark(on_spark, site, systems):
     unrated = pl.read_csv(CASES / "exports" / "zero_unrated.csv")
     at_once = frame("a,A,5; a,A,4; b,A,3").with_columns(timestamp=1)
     for rows, options, kind in [
         (unrated, {}, "doubtful_sentinel"),
         (site, {"exclude_raters": "nobody"}, "unknown_id"),
+        (systems.drop("prompt"), {}, "unexplained_repeats"),
+        (site.with_columns(trust=-1), {"weight": "trust"}, "not_a_weight"),
+        (site.with_columns(date=pl.lit("soon")), {"half_life": "9d"}, "not_a_time"),
         (at_once, {"duplicates": "last"}, "equal_times"),
     ]:
         with pytest.raises(DataError) as caught:
@@ -258,13 +261,15 @@ def assert_same_notes(result, local):
 
 def test_contexts_give_the_local_results(on_spark, systems):
     rows = pl.concat([systems, systems.head(3).with_columns(rating=1.0)])
-    options = {"context": "prompt", "min_item_ratings": 25, "min_rater_ratings": 22}
+    options = {"min_item_ratings": 25, "min_rater_ratings": 22}
     result, local = on_spark(rows, 3, **options), commonscale.score(rows, **options)
     assert_same(result.items, local.items)
     assert_same(result.contexts, local.contexts, ["context"])
     assert_same(result.outputs, local.outputs, ["item", "context"])
     assert_same(result.adjusted(), merged(local.adjusted()), ["rater", "item", "context"])
     assert_same_notes(result, local)
+    assert result.settings == local.settings
+    assert result.settings["context"] == "prompt"
     assert [note.kind for note in result.notes].count("too_few_ratings") == 2
 
 
@@ -299,3 +304,15 @@ def test_a_fit_reads_the_source_only_to_count_it_and_to_cache_it(client, site, t
     rows = client.createDataFrame(site.to_arrow()).coalesce(1)
     commonscale.score(rows.mapInArrow(logged, rows.schema), method="rating-estimator", min_rater_ratings=9)
     assert (tmp_path / "reads").read_text().split() == ["read"] * 2
+
+
+def test_weights_and_ages_are_measured_over_all_partitions(on_spark, systems):
+    rater = pl.col("rater")
+    date = pl.format("{}/03/2026", 1 + 2 * rater)  # only some raters' dates show that the day comes first
+    rows = systems.with_columns(trust=rater % 4 * (1 + pl.int_range(pl.len()) % 3), date=date, half=rater % 2)
+    options = {"weight": "trust", "half_life": "10d", "by": "half", "context": "prompt", "method": "mean"}
+    result, local = on_spark(rows, 4, **options), commonscale.score(rows, **options)
+    assert_same(result.items, local.items, ["group", "item"])
+    assert_same(result.adjusted(), local.adjusted().drop_nulls("item"), ["rater", "item", "rating", "weight"])
+    assert result.reading_notes == local.reading_notes
+    assert {"weighted_by_age", "weightless_rows"} <= {note.kind for note in result.reading_notes}

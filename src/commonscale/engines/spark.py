@@ -56,6 +56,10 @@ class Cluster(Generic[S]):
         """Keep the rows that have one of these keys. The others never reach Python."""
         return Cluster(self.frame.filter(self.frame["key"].isin(*keys)), self.n_partitions)
 
+    def summed(self, parts: Unpack) -> Any:
+        """Add up what a function yields for each partition, all of whose objects it is given."""
+        return Cluster[Any](self.frame, self.n_partitions, parts).total(lambda part: part)
+
     def total(self, part: Callable[Concatenate[S, P], R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         sums = self.frame.mapInArrow(partial(_sum, self._mapped(lambda shard: part(shard, *args, **kwargs))), SCHEMA)
         n_sums = self.n_partitions

@@ -10,7 +10,7 @@ import polars as pl
 from commonscale.core.messages import Message
 from commonscale.core.ratings import Ratings
 from commonscale.core.roster import Roster
-from commonscale.reading.clean.contexts import context_columns
+from commonscale.reading.clean.contexts import context_columns, context_setting
 from commonscale.reading.clean.exclusions import unrated_item_keys
 from commonscale.reading.clean.repeats import RepeatCounts
 from commonscale.reading.clean.rubric import check_criteria
@@ -114,8 +114,7 @@ def read(
     label = list(map(label_of, files)) or label_of(source)
     notes += group_notes + kept_notes
     settings = {name: value for name, value in options.given().items() if table.roster and name in _REMEMBERED}
-    if guessed := [table.headers[at] for at in coded.raw.contexts]:
-        settings["context"] = guessed[0] if len(guessed) == 1 else guessed
+    settings |= context_setting(table, coded.raw.contexts)
     return Reading(
         label,
         groups,

@@ -1,7 +1,8 @@
 """Takes a column such as `prompt` as the context, where it tells a rater's repeats of an item apart."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -72,12 +73,18 @@ class Separation:
 
 def guess_contexts(coded: CodedRatings, table: Table) -> list[Message]:
     """Make a context of each candidate that tells further repeats apart, in place, and give the note on that."""
-    taken: list[int] = []
-    for at in coded.raw.contexts if coded.chunks else ():
-        if Separation.of(coded, [*taken, at]).tells_apart:
-            taken.append(at)
+    taken = separating(coded.raw.contexts if coded.chunks else (), partial(Separation.of, coded))
     take_contexts(coded, table, taken)
     return [context_note(table, taken)] if taken else []
+
+
+def separating(candidates: Sequence[int], separation_of: Callable[[list[int]], Separation]) -> list[int]:
+    """Choose each candidate that tells apart the repeats which those before it leave."""
+    taken: list[int] = []
+    for at in candidates:
+        if separation_of([*taken, at]).tells_apart:
+            taken.append(at)
+    return taken
 
 
 def take_contexts(coded: CodedRatings, table: Table, positions: Sequence[int]) -> None:
@@ -102,6 +109,12 @@ def take_contexts(coded: CodedRatings, table: Table, positions: Sequence[int]) -
     for chunk in coded.chunks:
         chunk.cells = {at: chunk.cells[at] for at in needed}
     coded.raw = coded.raw._replace(contexts=tuple(positions))
+
+
+def context_setting(table: Table, positions: Sequence[int]) -> dict[str, str | list[str]]:
+    """Give the option that names the columns which were taken, if any were."""
+    headers = [table.headers[at] for at in positions]
+    return {"context": headers[0] if len(headers) == 1 else headers} if headers else {}
 
 
 def context_note(table: Table, positions: Sequence[int]) -> Message:

@@ -36,8 +36,6 @@ def pack(
     """Pack the ratings of one group. This empties `coded.chunks`."""
     if weighting is not None:
         weighting.apply(coded)
-    if weighting is not None and weighting.is_uniform:
-        coded.chunks = [replace(chunk, weight=None) for chunk in coded.chunks]
     item_ids, contexts = coded.ids["item"], as_outputs(coded)
     # Shards forget the row numbers, so a copy is kept where an error may have to name them.
     rows = coded.whole() if "rater" in coded.ids and options.duplicates == "error" else None

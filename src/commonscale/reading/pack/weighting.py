@@ -70,8 +70,7 @@ class WeightTotals:
     @classmethod
     def of(cls, coded: CodedRatings, table: Table, options: ReadingOptions) -> "WeightTotals":
         """Measure clean ratings, and refuse a weight that is missing or negative. This fills `CodedChunk.times`."""
-        if options.half_life is not None:
-            _read_times(coded, HalfLife.of(options.half_life))
+        read_times(coded, options)
         return sum((cls._of_chunk(chunk, coded, table, options) for chunk in coded.chunks), cls())
 
     @classmethod
@@ -180,12 +179,13 @@ class Weighting(NamedTuple):
     notes: tuple[Message, ...]
 
     def apply(self, coded: CodedRatings) -> None:
-        """Replace each row's stated weight by what it counts for."""
+        """Replace each row's stated weight by what it counts for, or by none if all count the same."""
         for chunk in coded.chunks:
             weight = 1.0 if chunk.weight is None else chunk.weight.clip(_LEAST, _MOST) / self.ordinary
             if self.span is not None:
                 weight = weight * np.exp2((chunk.times[self.date_order] - self.span.newest) / self.span.half_life)
-            chunk.weight, chunk.times, chunk.cells = np.clip(weight, _LEAST, _MOST), (), {}
+            chunk.weight = None if self.is_uniform else np.clip(weight, _LEAST, _MOST)
+            chunk.times, chunk.cells = (), {}
 
 
 def _checked_weights(chunk: CodedChunk, at: int, table: Table) -> Floats:
@@ -201,7 +201,11 @@ def _checked_weights(chunk: CodedChunk, at: int, table: Table) -> Floats:
     return chunk.weight.clip(_LEAST, _MOST)
 
 
-def _read_times(coded: CodedRatings, half_life: HalfLife) -> None:
+def read_times(coded: CodedRatings, options: ReadingOptions) -> None:
+    """Fill `CodedChunk.times`, if there is a half-life."""
+    if options.half_life is None:
+        return
+    half_life = HalfLife.of(options.half_life)
     for chunk in coded.chunks:
         if not chunk.times:
             cells = chunk.cells[coded.raw.times[0]]

@@ -19,23 +19,25 @@ from commonscale.core.messages import Message, Option
 from commonscale.core.ratings import Ratings
 from commonscale.core.shard import Shard
 from commonscale.engines.spark import SCHEMA, Cluster
+from commonscale.reading.clean.contexts import context_columns, context_note, context_setting
 from commonscale.reading.clean.counts import no_ratings_error, row_notes
 from commonscale.reading.clean.exclusions import all_excluded_error, unrated_items
 from commonscale.reading.clean.ids import merge_spellings, near_duplicates
 from commonscale.reading.clean.sentinels import Usage, check_histogram
 from commonscale.reading.details import Details, kept_positions, without_kept
 from commonscale.reading.layout.columns import find_layout
-from commonscale.reading.layout.times import time_columns
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.pack.assembly import ratings_of
 from commonscale.reading.pack.groups import without_thin_groups
+from commonscale.reading.parse.raw import raw_columns
 from commonscale.reading.pipeline import Reading
 from commonscale.reading.sources.conditions import Condition
 from commonscale.reading.sources.dispatch import SOURCE_OPTIONS
 from commonscale.reading.sources.filtering import RowFilter
 from commonscale.reading.sources.table import Table, empty_error, frame_reader
-from commonscale.reading.spark.executors import NAME, Plan, UnorderedTable, partition, usages
-from commonscale.reading.spark.packing import ERROR, SURVEY, Codebook, group_key, group_names, pack_partition, recode
+from commonscale.reading.spark.executors import NAME, Plan, UnorderedTable, group_names, partition, usages
+from commonscale.reading.spark.measuring import completed
+from commonscale.reading.spark.packing import ERROR, SURVEY, Codebook, group_key, pack_partition, recode
 from commonscale.reading.spark.survey import Survey
 from commonscale.writing.compound_ids import flattened
 from commonscale.writing.spark_tables import to_spark
@@ -57,27 +59,31 @@ def read_cluster(source: Any, options: ReadingOptions, cached: ExitStack) -> Rea
         raise empty_error(NAME)
 
     n_partitions = -(-n_rows // PARTITION_ROWS)
-    pieces = _shuffled(source, plan, n_partitions)
-    packed = cached.enter_context(Cluster[Any](pieces.mapInArrow(partial(pack_partition, plan), SCHEMA), n_partitions))
+    pieces = Cluster[Any](_shuffled(source, plan, n_partitions), n_partitions)
+    if plan.candidates or options.is_weighted:
+        plan = completed(plan, cached.enter_context(pieces))
+    packed = Cluster[Any](pieces.frame.mapInArrow(partial(pack_partition, plan), SCHEMA), n_partitions)
+    cached.enter_context(packed)
     survey: Survey = packed.with_keys(SURVEY).total(lambda survey: survey)
-    notes = _checked(survey, table, plan, partial(_usage, pieces, n_partitions, plan))
+    notes = _checked(survey, table, plan, partial(_usage, pieces, plan))
     ids = survey.coded.ids
-    packers = (partial(_group, packed, survey, name, options, cached) for name in group_names(ids))
+    packers = (partial(_group, packed, survey, name, plan, cached) for name in group_names(ids))
     groups, group_ids, group_notes = without_thin_groups(packers, ids["group"].sort() if "group" in ids else None)
     _, export = flattened(ids["item"], partial(to_spark, source.sparkSession))
     kept, kept_notes = details.tables(ids["item"], [each.item_ids for each in groups], group_ids, survey.observed.kept)
-    return Reading("FILE", groups, group_ids, notes + group_notes + kept_notes, export, kept)
+    notes += group_notes + kept_notes
+    return Reading("FILE", groups, group_ids, notes, export, kept, settings=context_setting(table, plan.contexts))
 
 
-def _group(packed: Cluster[Any], survey: Survey, name: str, options: ReadingOptions, cached: ExitStack) -> Ratings:
+def _group(packed: Cluster[Any], survey: Survey, name: str, plan: Plan, cached: ExitStack) -> Ratings:
     """Check one group, and finish its ratings."""
-    group = survey.groups[name]
+    group, options, weighting = survey.groups[name], plan.options, plan.weightings.get(name)
     group.check(options, has_raters=survey.rater_ids is not None)
     item_ids, contexts, output_keys = Codebook.of(survey.coded.ids, group.outputs)
     rows = packed.with_keys(group_key(name), ERROR).frame
     sample = _sample(survey.rater_ids, len(item_ids), contexts)
     shards = Cluster[Shard](rows, packed.n_partitions, partial(recode, name, output_keys), sample)
-    ratings = ratings_of(shards, item_ids, survey.rater_ids, group.repeats, options, contexts)
+    ratings = ratings_of(shards, item_ids, survey.rater_ids, group.repeats, options, contexts, weighting)
     if ratings.engine is not shards:
         cached.enter_context(ratings.engine)
     return ratings
@@ -88,18 +94,19 @@ def _plan(table: Table, options: ReadingOptions) -> Plan:
     layout = find_layout(table, without_kept(options))
     if layout.across:
         raise DataError("wide_on_spark", "{source} needs a row for each rating. Reshape it with unpivot.", source=NAME)
-    times = time_columns(table, layout, options)
-    if options.duplicates == "last":
-        if len(times) != 1:
-            raise OptionError(
-                "option_does_not_apply",
-                "{option} needs {--time} on Spark, where rows have no order.",
-                option=Option("duplicates", "last"),
-            )
-        options = replace(options, time=table.headers[times[0]])
+    candidates = context_columns(table, layout, without_kept(options))
+    raw = raw_columns(table, layout, options, candidates)
+    if options.duplicates == "last" and len(raw.times) != 1:
+        raise OptionError(
+            "option_does_not_apply",
+            "{option} needs {--time} on Spark, where rows have no order.",
+            option=Option("duplicates", "last"),
+        )
+    if raw.times:  # the executors do not see all the columns, and so could not find it
+        options = replace(options, time=table.headers[raw.times[0]])
     tested = [] if options.where is None else Condition.of(options.where, table, options.decimal).positions.values()
-    positions = dict.fromkeys([*layout.columns, *times, *tested, *kept_positions(table, options)])
-    return Plan(table.headers, list(positions), layout, options)
+    positions = dict.fromkeys([*layout.columns, *raw.positions, *tested, *kept_positions(table, options)])
+    return Plan(table.headers, list(positions), layout, options, candidates)
 
 
 def _shuffled(source: Any, plan: Plan, n_partitions: int) -> Any:
@@ -116,7 +123,8 @@ def _checked(survey: Survey, table: Table, plan: Plan, usage_of: Callable[[int, 
     coded, observed, layout, options = survey.coded, survey.observed, plan.layout, plan.options
     row_filter = RowFilter(table, options)
     row_filter.counts += observed.filtered
-    notes = [*layout.notes, *row_filter.notes(), *observed.revisions.notes()]
+    taken = [context_note(table, plan.contexts)] if plan.contexts else []
+    notes = [*layout.notes, *row_filter.notes(), *taken, *observed.revisions.notes()]
     if not coded.ids and not observed.exclusions.n_ratings.total():
         raise no_ratings_error(NAME, coded.counts)
     notes += observed.exclusions.notes(options, NAME, is_whole=True)
@@ -125,17 +133,21 @@ def _checked(survey: Survey, table: Table, plan: Plan, usage_of: Callable[[int, 
     for criterion, histogram in enumerate(survey.histograms):
         place = table.locate(None, table.headers[layout.rating_columns[criterion]])
         check_histogram(histogram, options, partial(usage_of, criterion), lambda _mark, place=place: place)  # type: ignore[misc]
+    observed.repeats.check(table, layout, without_kept(options))
     merge_spellings(coded, keep_first=True)  # each partition may have kept another spelling of an item
     return [*notes, *unrated_items(coded, options), *row_notes(coded.counts, [], layout.ids), *near_duplicates(coded)]
 
 
-def _usage(pieces: Any, n_partitions: int, plan: Plan, criterion: int, mark: float) -> Usage:
+def _usage(pieces: Cluster[Any], plan: Plan, criterion: int, mark: float) -> Usage:
     """Read the source once more, which only a doubtful mark calls for."""
-    return Cluster[Usage](pieces, n_partitions, partial(usages, plan, criterion, mark)).total(lambda usage: usage)
+    usage: Usage = pieces.summed(partial(usages, plan, criterion, mark))
+    return usage
 
 
 def _kind_of_cells(source: Any, at: int) -> pl.Series:
     """Give a stand-in for a column's first cells, which are not fetched."""
+    if source.dtypes[at][1].startswith(("array", "map")):
+        return pl.Series([[0], [0]])
     is_number = source.dtypes[at][1].startswith(
         ("tinyint", "smallint", "int", "bigint", "float", "double", "decimal", "boolean")
     )

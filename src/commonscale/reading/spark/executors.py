@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -12,17 +12,20 @@ import pyarrow as pa
 from commonscale.core.arrays import Ints
 from commonscale.core.errors import DataError, OptionError
 from commonscale.core.formatting import quoted
-from commonscale.core.ids import keys_of
+from commonscale.core.ids import key_of, keys_of
 from commonscale.engines.spark import serialised
+from commonscale.reading.clean.contexts import take_contexts
 from commonscale.reading.clean.exclusions import Exclusions, exclude
 from commonscale.reading.clean.ids import comparable, merge_spellings
 from commonscale.reading.clean.latest import Revisions, resolve_latest
 from commonscale.reading.clean.outliers import cell_locator, check_ratings
+from commonscale.reading.clean.repeats import RepeatCounts
 from commonscale.reading.clean.sentinels import Usage
 from commonscale.reading.details import Details, KeptValues
 from commonscale.reading.layout.named import excluded_keys
 from commonscale.reading.layout.roles import Layout
 from commonscale.reading.options import ReadingOptions
+from commonscale.reading.pack.weighting import Weighting
 from commonscale.reading.parse.coded import CodedRatings
 from commonscale.reading.parse.stage import parse
 from commonscale.reading.sources.filtering import RowFilter
@@ -50,6 +53,12 @@ class Plan:
     """The columns that they are sent: the layout's, and those that the options name."""
     layout: Layout
     options: ReadingOptions
+    candidates: tuple[int, ...] = ()
+    """The columns that are named like contexts, where the options name none."""
+    contexts: tuple[int, ...] = ()
+    """Those of them that tell repeats apart."""
+    weightings: dict[str, Weighting] = field(default_factory=dict)
+    """Where ratings have weights, each group's under the key of its id."""
 
     def table(self, rows: pl.DataFrame) -> Table:
         """Present some rows to the stages."""
@@ -69,6 +78,7 @@ class Observations(NamedTuple):
     kept: KeptValues = KeptValues()
     revisions: Revisions = Revisions()
     exclusions: Exclusions = Exclusions()
+    repeats: RepeatCounts = RepeatCounts()
 
     def plus(self, other: "Observations") -> "Observations":
         return Observations(*map(operator.add, self, other))
@@ -83,7 +93,7 @@ def partition(plan: Plan, n_keys: int, arrow: Iterable[pa.RecordBatch]) -> Itera
         try:
             row_filter = RowFilter(plan.table(rows), plan.options)
             details = Details(row_filter.table, plan.layout, plan.options)
-            coded = parse(details.table, plan.layout, plan.options, is_whole=False)
+            coded = parse(details.table, plan.layout, plan.options, is_whole=False, contexts=plan.candidates)
         except (DataError, OptionError) as error:
             yield serialised([(0, error)])
             return
@@ -131,8 +141,8 @@ def _chunks(arrow: Iterable[pa.RecordBatch]) -> Iterator[pl.DataFrame]:
         yield pl.DataFrame(pa.Table.from_batches(held))
 
 
-def cleaned(plan: Plan, arrivals: Iterator[Any]) -> tuple[CodedRatings, Observations, DataError | OptionError | None]:
-    """Join and clean the pieces of one partition, which has all the rows of its raters."""
+def joined(arrivals: Iterator[Any]) -> tuple[CodedRatings, Observations, list[DataError | OptionError]]:
+    """Join the pieces of one partition, which has all the rows of its raters."""
     errors: list[DataError | OptionError] = []
     observed = Observations()
 
@@ -146,8 +156,16 @@ def cleaned(plan: Plan, arrivals: Iterator[Any]) -> tuple[CodedRatings, Observat
             else:
                 errors.append(piece)
 
-    coded, table, options = CodedRatings.concatenated(pieces()), plan.table(pl.DataFrame()), plan.options
+    coded = CodedRatings.concatenated(pieces())
     merge_spellings(coded, keep_first=True)  # each piece may have kept another spelling
+    return coded, observed, errors
+
+
+def cleaned(plan: Plan, arrivals: Iterator[Any]) -> tuple[CodedRatings, Observations, DataError | OptionError | None]:
+    """Join and clean the pieces of one partition."""
+    (coded, observed, errors), table, options = joined(arrivals), plan.table(pl.DataFrame()), plan.options
+    if coded.chunks:
+        take_contexts(coded, table, plan.contexts)
     try:
         revisions = resolve_latest(coded, table, options, is_ordered=False)
         observed = observed._replace(revisions=revisions, exclusions=exclude(coded, options))
@@ -156,6 +174,18 @@ def cleaned(plan: Plan, arrivals: Iterator[Any]) -> tuple[CodedRatings, Observat
     except DataError as error:
         errors.append(error)
     return coded, observed, next(iter(errors), None)
+
+
+def group_names(ids: dict[IdRole, pl.Series]) -> list[str]:
+    """Give the key of each group, in order of the ids. Without `by=` there is one."""
+    return list(map(key_of, ids["group"].sort())) if "group" in ids else [""]
+
+
+def groups_of(coded: CodedRatings) -> Iterable[tuple[str, CodedRatings]]:
+    """Give the key and the rows of each group that has any."""
+    if not coded.chunks:
+        return []
+    return zip(group_names(coded.ids), coded.split("group") if "group" in coded.ids else [coded], strict=True)
 
 
 def usages(plan: Plan, criterion: int, mark: float, arrivals: Iterator[Any]) -> Iterator[Usage]:

@@ -12,16 +12,17 @@ import pyarrow as pa
 from commonscale.core.contexts import Contexts
 from commonscale.core.errors import DataError
 from commonscale.core.factorise import Factoriser, Hashed
-from commonscale.core.ids import key_of
 from commonscale.core.shard import Shard
 from commonscale.engines.spark import deserialised, serialised
 from commonscale.reading.clean.ids import comparable
+from commonscale.reading.clean.repeats import RepeatCounts
 from commonscale.reading.clean.sentinels import Histogram
 from commonscale.reading.pack.assembly import shards_of
 from commonscale.reading.pack.outputs import as_outputs
 from commonscale.reading.pack.repeats import Repeats
+from commonscale.reading.pack.weighting import read_times
 from commonscale.reading.parse.coded import CodedChunk, CodedRatings
-from commonscale.reading.spark.executors import NAME, Plan, cleaned
+from commonscale.reading.spark.executors import NAME, Plan, cleaned, groups_of
 from commonscale.reading.spark.survey import GroupSurvey, Survey
 from commonscale.reading.vocabulary.headers import IdRole
 from commonscale.writing.compound_ids import flattened
@@ -45,11 +46,6 @@ def group_key(group: str) -> int:
     return crc32(group.encode()) >> 1
 
 
-def group_names(ids: dict[IdRole, pl.Series]) -> list[str]:
-    """Give the key of each group, in order of the ids. Without `by=` there is one."""
-    return list(map(key_of, ids["group"].sort())) if "group" in ids else [""]
-
-
 def pack_partition(plan: Plan, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """Clean and pack the pieces that the shuffle brought. Give a row for each group, and one for their survey."""
     coded, observed, error = cleaned(plan, deserialised(batches))
@@ -61,8 +57,9 @@ def pack_partition(plan: Plan, batches: Iterable[pa.RecordBatch]) -> Iterator[pa
         survey.histograms = [Histogram.of(coded, criterion) for criterion in range(len(plan.layout.rating_columns))]
         survey.coded.ids = {role: ids for role, ids in coded.ids.items() if role != "rater"}
         survey.rater_ids = coded.ids["rater"].clear() if "rater" in coded.ids else None
-        groups = coded.split("group") if "group" in coded.ids else [coded]
-        for name, group in zip(group_names(coded.ids), groups, strict=True):
+        if plan.options.duplicates is None:
+            survey.observed = observed._replace(repeats=RepeatCounts.of(coded))
+        for name, group in groups_of(coded):
             packed, repeats = _packed(name, group, plan)
             survey.groups[name] = GroupSurvey.of(packed.outputs, packed.shards, repeats)
             yield serialised([(group_key(name), packed)])
@@ -70,6 +67,10 @@ def pack_partition(plan: Plan, batches: Iterable[pa.RecordBatch]) -> Iterator[pa
 
 
 def _packed(name: str, coded: CodedRatings, plan: Plan) -> tuple[Packed, Repeats | None]:
+    if plan.options.is_weighted:
+        read_times(coded, plan.options)
+        if name in plan.weightings:  # a group that is new since the scoring is never asked for
+            plan.weightings[name].apply(coded)
     outputs, _ = _outputs(coded)
     engine, pairs = shards_of(coded, plan.layout, plan.options)
     rater_ids = coded.ids.get("rater")
