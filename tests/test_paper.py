@@ -213,6 +213,11 @@ def test_numbers_are_rounded_by_what_they_are(make):
     assert rendered(commonscale.to_markdown(make(columns)[:0])) == [list(columns)]
 
 
+def test_sentences_wrap_in_latex():
+    table = pl.DataFrame({"statistic": ["alpha"], "value": [0.5], "meaning": ["word " * 20]})
+    assert commonscale.to_latex(table).startswith(r"\begin{tabular}{lrp{0.4\linewidth}}")
+
+
 @pytest.mark.parametrize(("name", "typeset"), [("t.md", commonscale.to_markdown), ("t.tex", commonscale.to_latex)])
 def test_the_command_and_python_write_the_same_table(name, typeset, tmp_path):
     assert run("raters", EXAMPLE, "-o", tmp_path / name).returncode == 0

@@ -9,7 +9,7 @@ from commonscale.core.formatting import decimals_for, printable
 
 _ID_COLUMNS = {"item", "other", "rater", "context", "criterion", "group"}
 _PERCENT_COLUMNS = {"chance", "quantile", "share", "discount", "accuracy", "rank_change"}
-_UNITLESS_COLUMNS = {"weight", "agreement", "value"}
+_UNITLESS_COLUMNS = {"weight", "agreement"}
 _P_VALUE, _LEAST_P_VALUE = "p_value", 0.001
 
 

@@ -9,6 +9,7 @@ from commonscale.core.formatting import printable
 from commonscale.writing.cells import holds_numbers, rounded
 
 _NARROWEST = 3  # Markdown's rule below a header needs a colon and some dashes
+_LONGEST_LINE = 40  # characters
 
 # Dialects differ in what a backslash escapes, but all know character references. `$`, `^`, `@` and `:` start
 # mathematics, superscripts, citations, links and emoji in some. An underscore within a word is no emphasis.
@@ -48,7 +49,7 @@ def latex(columns: Sequence[pl.Series], decimals: int | None = None) -> str:
     """Give a `tabular` with the rules of the package booktabs."""
     cells = _rows(columns, decimals, _latex_text, lambda number: number.translate(_LATEX_SIGNS))
     header, *rows = (" & ".join(row) + r" \\" for row in cells)
-    alignment = "".join("r" if holds_numbers(column) else "l" for column in columns)
+    alignment = "".join(map(_latex_alignment, columns))
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
     return "\n".join([*lines, r"\end{tabular}", ""])
 
@@ -61,9 +62,16 @@ def _rows(
     for column, values in zip(columns, rounded(columns, decimals), strict=True):
         escape, pad = (number, str.rjust) if holds_numbers(column) else (text, str.ljust)
         cells = [text(printable(column.name)), *map(escape, values)]
-        width = max(_NARROWEST, *map(len, cells))
+        width = min(max(_NARROWEST, *map(len, cells)), _LONGEST_LINE)
         padded.append([pad(cell, width) for cell in cells])
     return list(zip(*padded, strict=True))
+
+
+def _latex_alignment(column: pl.Series) -> str:
+    """Put numbers right and text left. Sentences get a width, or they would run off the page."""
+    if column.dtype == pl.String and (column.str.len_chars() > _LONGEST_LINE).any():
+        return r"p{0.4\linewidth}"
+    return "r" if holds_numbers(column) else "l"
 
 
 def _markdown_text(text: str) -> str:
