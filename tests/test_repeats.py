@@ -40,6 +40,10 @@ def test_a_plainly_named_column_is_taken(header, raters):
     assert "no_rater_column" not in [note.kind for note in taken.notes if header in note]
 
 
+def test_prompts_that_are_lists_of_messages_are_taken_too():
+    assert scores(STUDY.with_columns(prompt=pl.concat_list(pl.struct(text="prompt")))) == pytest.approx(scores(STUDY))
+
+
 def test_it_can_be_undone():
     assert scores(STUDY, ignore="prompt", duplicates="mean") == scores(UNNAMED, duplicates="mean")
 

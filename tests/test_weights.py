@@ -160,6 +160,8 @@ def test_half_lives(cells, half_life):
         (["1/2/2026", "2/1/2026"], "9d", "ambiguous_date"),
         *(([bad, "2026-01-01"], "9d", "not_a_time") for bad in ("soon", None, "2026-02-30", "0")),
         ([1, 2], "9d", "not_a_time"),
+        ([[1], [2]], "9d", "not_a_time"),
+        ([timedelta(1), timedelta(2)], 9, "not_a_time"),
         (MOMENTS, 9, "not_a_time"),
         *((MOMENTS, bad, "bad_option_value") for bad in ("3m", "0d", -1, float("inf"), True, "soon")),
     ],
@@ -175,6 +177,12 @@ def test_the_column_of_times_is_found_and_a_note_says_what_is_left():
     assert "'created_at' are counted from the newest rating, of 2026-03-02" in note
     assert note.endswith("3 ratings count as much as 2 new ones.")
     assert error_of(PANEL, half_life="1y").kind == "no_time_column"
+
+
+@pytest.mark.parametrize(("length", "text"), [(timedelta(90), "90d"), (timedelta(seconds=1.5), "1.5s")])
+def test_settings_give_a_timedelta_as_the_command_takes_it(length, text):
+    rows = {"item": ["A", "A"], "rating": [1, 0], "when": MOMENTS}
+    assert commonscale.score(rows, half_life=length).settings["half_life"] == text
 
 
 def test_a_mistyped_year_does_not_make_all_other_ratings_ancient():

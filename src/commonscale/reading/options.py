@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from commonscale.core.durations import HalfLife
 from commonscale.core.options import Options, is_finite, require
 from commonscale.core.rubric import require_scale
-from commonscale.reading.durations import HalfLife
 
 Columns = str | Sequence[str]
 Criteria = str | Sequence[str] | Mapping[str, float]
@@ -64,7 +64,9 @@ class ReadingOptions(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.half_life is not None:
-            HalfLife.of(self.half_life)
+            half_life = HalfLife.of(self.half_life)
+            if isinstance(self.half_life, timedelta | np.timedelta64):  # a report states the command that repeats it
+                object.__setattr__(self, "half_life", str(half_life))
         if self.scale is not None:
             require_scale(self.scale)
         if self.labels is not None:

@@ -17,6 +17,7 @@ from commonscale.reading.options import ReadingOptions
 from commonscale.reading.parse.coded import CodedRatings, repeated_rows
 from commonscale.reading.parse.entries import hashable
 from commonscale.reading.sources.table import Table
+from commonscale.reading.vocabulary.cells import holds_objects
 from commonscale.reading.vocabulary.headers import is_context
 
 BLANK = "(blank)"
@@ -28,8 +29,7 @@ def context_columns(table: Table, layout: Layout, options: ReadingOptions) -> tu
     if options.context is not None or not any(map(is_context, table.headers)):
         return ()
     free = set(NamedColumns.of(table, options).free) - {*layout.columns, *table.faulty}
-    found = [at for at in sorted(free) if is_context(table.headers[at])]
-    return tuple(at for at in found if not table.peek(at).dtype.is_nested() and table.peek(at).dtype != pl.Object)
+    return tuple(at for at in sorted(free) if is_context(table.headers[at]))
 
 
 @dataclass(frozen=True)
@@ -92,8 +92,10 @@ def take_contexts(coded: CodedRatings, table: Table, positions: Sequence[int]) -
     parts = []
     for at in positions:
         codes, ids = _coded_cells(coded.cells(at))
-        is_blank = _is_blank(ids)
-        ids = ids.cast(pl.String).set(is_blank, BLANK) if is_blank.any() else table.final_ids(at, ids)
+        if (is_blank := _is_blank(ids)).any():
+            ids = ids.cast(pl.String).set(is_blank, BLANK)
+        elif not holds_objects(table.peek(at)):  # those stay the text that parsing made of them
+            ids = table.final_ids(at, ids)
         parts.append((codes.alias(str(at)), ids.alias(table.headers[at])))
     if parts:
         codes, ids = parts[0]

@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 
 from commonscale.core.arrays import Floats
+from commonscale.core.durations import DAY, HalfLife
 from commonscale.core.errors import DataError
 from commonscale.core.formatting import count
 from commonscale.core.messages import Ids, Message, Option, Quoted
-from commonscale.reading.durations import DAY, HalfLife
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.parse.coded import CodedChunk, CodedRatings
 from commonscale.reading.parse.times import plain_numbers, seconds

@@ -23,6 +23,7 @@ from commonscale.reading.parse.raw import raw_columns
 from commonscale.reading.parse.weights import weights_in
 from commonscale.reading.parse.wide import wide_entries
 from commonscale.reading.sources.table import Chunk, RowNumbers, Table, Task, row_numbers_at
+from commonscale.reading.vocabulary.cells import holds_objects
 from commonscale.reading.vocabulary.headers import (
     IdRole,
 )
@@ -71,7 +72,7 @@ def parse(
             entries = entries_of(table, layout, parser, Chunk(chunk.columns[:n_laid_out], chunk.row_numbers))
         if weightless is not None:
             entries = _with_weightless(entries, id_columns(table, layout, weightless), len(weightless.row_numbers))
-        cells = {at: chunk.columns[wanted.index(at)] for at in raw.positions}
+        cells = {at: _plain(chunk.columns[wanted.index(at)]) for at in raw.positions}
         if cells and entries.row_numbers is not chunk.row_numbers:
             rows = np.searchsorted(_listed(chunk.row_numbers), _listed(entries.row_numbers))
             cells = {at: column.gather(rows) for at, column in cells.items()}
@@ -83,6 +84,13 @@ def parse(
     coded.raw = raw
     coded.notes += parser.words.notes(table.name)
     return coded
+
+
+def _plain(cells: pl.Series) -> pl.Series:
+    """Give lists, bytes and objects as text, so that later stages can compare them or name one in an error."""
+    if holds_objects(cells):
+        return pl.Series([None if cell is None else str(cell) for cell in cells.to_list()], dtype=pl.String)
+    return cells
 
 
 def _rows_at(chunk: Chunk, rows: Ints) -> Chunk:

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from commonscale.core.arrays import Floats
+from commonscale.core.durations import DAY, YEAR
 from commonscale.core.factorise import Factoriser, Hashed
-from commonscale.reading.durations import DAY, YEAR
 
 # Most text is in one of these forms, which Polars reads several times as fast as the patterns below do.
 _ISO_FORMS = ("%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f%#z")
@@ -48,6 +48,8 @@ def instants(cells: pl.Series) -> list[Floats]:
 
 def plain_numbers(cells: pl.Series) -> Floats:
     """Give the cells that are finite numbers, and NaN for the others."""
+    if cells.dtype.is_temporal():
+        return np.full(len(cells), np.nan)
     cells = cells if cells.dtype.is_numeric() else cells.cast(pl.String).str.strip_chars()
     numbers = cells.cast(pl.Float64, strict=False).to_numpy()
     return np.where(np.isfinite(numbers), numbers, np.nan)

@@ -52,6 +52,11 @@ def is_blank(cell: str | None) -> bool:
     return cell is None or cell.strip().lower() in BLANKS
 
 
+def holds_objects(cells: pl.Series) -> bool:
+    """Say whether a column holds lists, bytes or other things that are neither text, numbers nor times."""
+    return cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object)
+
+
 def holds_numbers(cells: pl.Series, labels: Mapping[str, float] | None = None) -> bool:
     """Say whether a column could hold ratings: some cell is a number, most are marks in words, or all are blank."""
     if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):

@@ -45,3 +45,8 @@ class HalfLife(NamedTuple):
         expected = "a length of time above 0, such as 30min, 12h, 90d, 2w, 6mo or 1y, or a plain number"
         require("half_life", given, is_finite(length) and length > 0, expected)
         return cls(float(length), has_unit)
+
+    def __str__(self) -> str:
+        """Write it as the command takes it."""
+        unit, size = ("", 1) if not self.is_in_seconds else ("s", 1) if self.length % DAY else ("d", DAY)
+        return np.format_float_positional(self.length / size, trim="-") + unit
