@@ -6,6 +6,7 @@ Most tests go through Spark Connect, which is all that hosted clusters offer. Wi
 import os
 import re
 import shutil
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -60,9 +61,8 @@ def assert_same(distributed, local, by=("item",)):
 
 def merged(adjusted):
     """Give a row for each rating that counts, as Spark does, in place of one for each of the source's rows."""
-    others = pl.exclude("rater", "item", "context", "weight")
-    rows = adjusted.drop_nulls("item").group_by(pl.selectors.by_name("rater", "item", "context", require_all=False))
-    return rows.agg(others.mean(), pl.sum("weight")).select(adjusted.columns)
+    rows = adjusted.drop_nulls("item").group_by("rater", "item")
+    return rows.agg(pl.exclude("weight").mean(), pl.sum("weight")).select(adjusted.columns)
 
 
 def report_text(result, path):
@@ -94,14 +94,14 @@ def test_what_can_be_asked_afterwards(on_spark, tmp_path):
     assert_same(result.raters, local.raters, ["rater"])
     assert_same(result.adjusted(), merged(local.adjusted()), ["rater", "item"])
     assert [note[:40] for note in result.notes] == [note[:40] for note in local.notes]
-    assert result.agreement().ratings == pytest.approx(local.agreement().ratings)
     chances = pl.DataFrame(result.chances(cut=3).toArrow())["chance"]
     assert chances.to_list() == pytest.approx(local.chances(cut=3)["chance"].to_list(), abs=0.05)
     assert_same(result.explain("Ember"), local.explain("Ember"), ["part", "rater"])
     page, local_page = (report_text(each, tmp_path / "report.html") for each in (result, local))
     assert page == local_page
     assert rows["judge"][0] in page
-    for question in (lambda: result.influence(cut=1), lambda: result.report(tmp_path / "a.html", anonymous=True)):
+    reports = [partial(result.report, tmp_path / "refused.html", **{name: True}) for name in ("anonymous", "compare")]
+    for question in (partial(result.influence, cut=1), *reports):
         with pytest.raises(OptionError, match="not possible on Spark"):
             question()
 
@@ -259,15 +259,26 @@ def assert_same_notes(result, local):
     assert [note[:40] for note in result.notes] == [note[:40] for note in local.notes]
 
 
+def assert_same_differences(result, local):
+    assert_same(result.differences(), local.differences(), ["item", "other"])
+
+
 def test_contexts_give_the_local_results(on_spark, systems):
-    rows = pl.concat([systems, systems.head(3).with_columns(rating=1.0)])
-    options = {"min_item_ratings": 25, "min_rater_ratings": 22}
+    rows = systems.with_columns(trust=1 + pl.int_range(pl.len()) % 3)
+    options = {"weight": "trust", "min_item_ratings": 25, "min_rater_ratings": 22}
     result, local = on_spark(rows, 3, **options), commonscale.score(rows, **options)
     assert_same(result.items, local.items)
     assert_same(result.contexts, local.contexts, ["context"])
     assert_same(result.outputs, local.outputs, ["item", "context"])
-    assert_same(result.adjusted(), merged(local.adjusted()), ["rater", "item", "context"])
+    assert_same(result.adjusted(), local.adjusted().drop_nulls("item"), ["rater", "item", "converted"])
     assert_same_notes(result, local)
+    assert_same(result.raters, local.raters, ["rater"])
+    assert_same_differences(result, local)
+    found, expected = result.agreement(), local.agreement()
+    assert (str(found), found.ratings) == (str(expected), pytest.approx(expected.ratings))
+    for name in ("alpha", "alpha_ordinal", "icc", "icc_mean", "consistency"):
+        one, other = getattr(found, name), getattr(expected, name)
+        assert (one.low, one, one.high) == pytest.approx((other.low, other, other.high), abs=1e-5)
     assert result.settings == local.settings
     assert result.settings["context"] == "prompt"
     assert [note.kind for note in result.notes].count("too_few_ratings") == 2
@@ -280,6 +291,7 @@ def test_contexts_need_no_panel(on_spark, systems, judges):
     result, local = on_spark(rows, **options), commonscale.score(rows, **options)
     assert_same(result.items, local.items)
     assert_same(result.outputs, local.outputs, ["item", "context"])
+    assert_same_differences(result, local)
 
 
 def test_groups_give_the_local_results(on_spark, systems):
