@@ -19,6 +19,7 @@ import commonscale
 from commonscale import DataError, OptionError
 from commonscale.engines import spark as engine
 from commonscale.reading import spark as cluster
+from commonscale.writing.spark_tables import to_spark
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +43,7 @@ def client(spark):
 def on_spark(spark, client, monkeypatch):
     def score(rows, partitions=2, **options):
         monkeypatch.setattr(cluster, "PARTITION_ROWS", max(1, -(-len(rows) // partitions)))
-        return commonscale.score(client.createDataFrame(rows.to_arrow()).repartition(3), **options)
+        return commonscale.score(to_spark(client, rows).repartition(3), **options)
 
     yield score
     assert spark.sparkContext._jsc.getPersistentRDDs().size() == 0
@@ -62,7 +63,9 @@ def assert_same(distributed, local, by=("item",)):
 def merged(adjusted):
     """Give a row for each rating that counts, as Spark does, in place of one for each of the source's rows."""
     rows = adjusted.drop_nulls("item").group_by("rater", "item")
-    return rows.agg(pl.exclude("weight").mean(), pl.sum("weight")).select(adjusted.columns)
+    return rows.agg(pl.exclude("rating", "weight").first(), pl.mean("rating"), pl.sum("weight")).select(
+        adjusted.columns
+    )
 
 
 def report_text(result, path):
@@ -96,6 +99,7 @@ def test_what_can_be_asked_afterwards(on_spark, tmp_path):
     assert [note[:40] for note in result.notes] == [note[:40] for note in local.notes]
     chances = pl.DataFrame(result.chances(cut=3).toArrow())["chance"]
     assert chances.to_list() == pytest.approx(local.chances(cut=3)["chance"].to_list(), abs=0.05)
+    assert_same(result.campaigns, local.campaigns)  # it is empty
     assert_same(result.explain("Ember"), local.explain("Ember"), ["part", "rater"])
     page, local_page = (report_text(each, tmp_path / "report.html") for each in (result, local))
     assert page == local_page
@@ -318,13 +322,17 @@ def test_a_fit_reads_the_source_only_to_count_it_and_to_cache_it(client, site, t
     assert (tmp_path / "reads").read_text().split() == ["read"] * 2
 
 
-def test_weights_and_ages_are_measured_over_all_partitions(on_spark, systems):
+def test_weights_ages_and_contexts_are_found_over_all_partitions(on_spark, systems):
     rater = pl.col("rater")
     date = pl.format("{}/03/2026", 1 + 2 * rater)  # only some raters' dates show that the day comes first
     rows = systems.with_columns(trust=rater % 4 * (1 + pl.int_range(pl.len()) % 3), date=date, half=rater % 2)
-    options = {"weight": "trust", "half_life": "10d", "by": "half", "context": "prompt", "method": "mean"}
+    # One blank turns a column of numbers into text, and only one partition sees it.
+    rows = rows.with_columns(pl.when(pl.int_range(pl.len()) != 40).then(pl.col("prompt").rank("dense")))
+    options = {"weight": "trust", "half_life": "10d", "by": "half", "method": "mean"}
     result, local = on_spark(rows, 4, **options), commonscale.score(rows, **options)
     assert_same(result.items, local.items, ["group", "item"])
     assert_same(result.adjusted(), local.adjusted().drop_nulls("item"), ["rater", "item", "rating", "weight"])
+    assert_same(result.outputs, local.outputs, ["group", "item", "context"])
+    assert "(blank)" in local.outputs["context"]
     assert result.reading_notes == local.reading_notes
     assert {"weighted_by_age", "weightless_rows"} <= {note.kind for note in result.reading_notes}

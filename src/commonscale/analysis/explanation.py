@@ -37,7 +37,7 @@ def rating_parts(
     Each of `more` gives further columns for those rows. They share one pass, as a cluster's rows have no fixed order.
     """
     fit, codes = fitted.fit, pl.int_range(len(fitted.fit.sums), eager=True)
-    makers = [partial(Tables.of(fitted, codes).ratings, choose=choose), *more]
+    makers: list[Callable[[Shard], pl.DataFrame]] = [partial(Tables.of(fitted, codes).ratings, choose=choose), *more]
     rows = collected(
         fitted.ratings.engine, lambda shard: pl.DataFrame([each for make in makers for each in make(shard)])
     )

@@ -67,7 +67,7 @@ class GroupSurvey:
         repeats = self.repeats or other.repeats
         if self.repeats and other.repeats:
             repeats = self.repeats._replace(n_ratings=self.repeats.n_ratings + other.repeats.n_ratings)
-        outputs = pl.concat([self.outputs, other.outputs]).unique(maintain_order=True)
+        outputs = pl.concat([self.outputs, other.outputs], how="vertical_relaxed").unique(maintain_order=True)
         return GroupSurvey(outputs, repeats, _most_extreme(self.extreme_raters + other.extreme_raters))
 
     def check(self, options: ReadingOptions, *, has_raters: bool) -> None:
