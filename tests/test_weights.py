@@ -107,6 +107,13 @@ def test_intervals_widen_as_the_effective_number_falls():
     assert all(recent[item] > plain[item] for item in plain)
 
 
+@pytest.mark.parametrize("method", ["calibrated", "bayesian", "mean"])
+def test_an_explanation_adds_up_to_the_score(method):
+    result = commonscale.score(PANEL, method=method, weight="w", time="round", half_life=2)
+    explained = {item: result.explain(item)["contribution"].sum() for item in result.items["item"]}
+    assert explained == pytest.approx(by_item(result.items))
+
+
 def test_one_huge_weight_leaves_the_other_items_their_ratings():
     huge = PANEL.with_columns(w=pl.when(pl.int_range(pl.len()) == 0).then(1e9).otherwise(1))
     options = {"method": "bayesian", "prior_mean": 0, "prior_weight": 5}
