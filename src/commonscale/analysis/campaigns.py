@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from commonscale.analysis.tables import signed
+from commonscale.analysis.tables import output_columns, signed
 from commonscale.core.arrays import ratio
 from commonscale.core.formatting import count
 from commonscale.core.messages import Ids, Message, Option
@@ -14,16 +14,19 @@ from commonscale.methods import Fitted
 
 
 def campaigns_table(fitted: Fitted) -> pl.DataFrame:
-    """Give a row for each item with discounted ratings, with the most discounted first."""
-    return _by_code(fitted).sort((pl.col("n") * pl.col("discount")).round(6), "item", descending=[True, False])
+    """Give a row for each item with discounted ratings, or for each such output, with the most discounted first."""
+    return _table(fitted, fitted.ratings.item_ids)
 
 
-def _by_code(fitted: Fitted) -> pl.DataFrame:
-    found, summary, sign = fitted.fit.discounts, fitted.ratings.summary, fitted.ratings.sign
+def _table(fitted: Fitted, item_ids: pl.Series) -> pl.DataFrame:
+    found, contexts, sign = fitted.fit.discounts, fitted.ratings.contexts, fitted.ratings.sign
+    summary = fitted.ratings.by_output.summary
     n_rest = summary.n[found.item] - found.n
     rest_mean = ratio((summary.n * summary.item_mean)[found.item] - found.total, n_rest, np.nan)
+    ids = {"item": item_ids.gather(found.item if contexts is None else contexts.item[found.item])}
+    if contexts is not None:
+        ids["context"] = contexts.ids.gather(contexts.context[found.item])
     columns = {
-        "item": fitted.ratings.item_ids.gather(found.item),
         "n": found.n.astype(np.int64),
         "mean": signed(found.total / found.n, sign),
         "rest_n": n_rest.astype(np.int64),
@@ -33,30 +36,40 @@ def _by_code(fitted: Fitted) -> pl.DataFrame:
         "longest_record": found.longest,
         "discount": 1 - found.kept,
     }
-    return pl.DataFrame(columns, nan_to_null=True)
+    table = pl.DataFrame({**ids, **columns}, nan_to_null=True)
+    return table.sort(-(pl.col("n") * pl.col("discount")).round(6), *ids)
 
 
-def discount_reasons(fitted: Fitted) -> dict[int, str]:
-    """Say why some of an item's ratings were discounted, under the code of each such item."""
-    rows = zip(fitted.fit.discounts.item.tolist(), _by_code(fitted).iter_rows(named=True), strict=True)
-    return {code: f"Discounted as a likely campaign: {_evidence(row)}." for code, row in rows}
+def discount_reasons(fitted: Fitted) -> pl.DataFrame:
+    """Give the `reason` for each row of the `campaigns_table`, beside the item's code and any context."""
+    table = _table(fitted, pl.int_range(len(fitted.ratings.item_ids), eager=True))
+    reasons = [f"Discounted as a likely campaign: {_evidence(row)}." for row in table.iter_rows(named=True)]
+    return table.select(output_columns(fitted)).with_columns(reason=pl.Series(reasons, dtype=pl.String))
 
 
 def campaign_notes(fitted: Fitted) -> Iterator[Message]:
     if not len(table := campaigns_table(fitted)):
         return
-    first, others = table.row(0, named=True), table["item"][1:]
+    first, others = table.row(0, named=True), table["item"].unique(maintain_order=True)[1:]
+    contexts = table.filter(table["item"] == table["item"][:1]).get_column("context", default=None)
     yield Message(
         "campaigns",
-        "Some ratings of {item} look like a campaign, and were discounted: {evidence}. "
+        "Some ratings of {item}{where} look like a campaign, and were discounted: {first}{evidence}. "
         "{others}{option} counts them in full.",
         item=Ids.of("item", [first["item"]]),
+        where="" if contexts is None else on_contexts(contexts),
+        first="on the first, " if contexts is not None and len(contexts) > 1 else "",
         evidence=_evidence(first),
         others=Message("campaigns", "The same goes for {items}. ", items=Ids.of("item", others, len(others)))
         if len(others)
         else "",
         option=Option("discount_campaigns", False),
     )
+
+
+def on_contexts(ids: pl.Series) -> Message:
+    """Word some contexts so that they can follow an item's name."""
+    return Message("contexts", " on {contexts}", contexts=Ids.of("context", ids, len(ids)))
 
 
 def _evidence(row: dict[str, Any]) -> str:

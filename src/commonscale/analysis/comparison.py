@@ -1,4 +1,4 @@
-"""Runs all methods on the user's own data, and judges them by raters whom the fit has not seen."""
+"""Runs all methods on the user's own data, and judges them by raters or contexts that the fit has not seen."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ from typing import Generic
 import numpy as np
 import polars as pl
 
+from commonscale.analysis.folds import PURPOSE, units_of
 from commonscale.analysis.held_out import LIST_LENGTHS, PAIRS, UTILITIES, pair_moments, utility_sums
-from commonscale.analysis.refits import Sample, rater_codes, raters_taken
 from commonscale.core.arrays import Floats, Ints, ratio
 from commonscale.core.errors import DataError
 from commonscale.core.formatting import count, listing
@@ -23,11 +23,16 @@ ENOUGH_HELD_OUT = 5_000_000  # ratings; further folds would add time and no cert
 SHOWN = 10
 # The best method is set against all the others, so each test is strict.
 VERDICT_CONFIDENCE = 0.995
+_JUDGED = {"rater": "predicting what {} preferred", "context": "predicting which items did better on {}"}
+_TOO_FEW = {
+    "rater": "gave different marks to items that others rated too",
+    "context": "have different marks for items that were rated on others too",
+}
 
 
 @dataclass(frozen=True)
 class Comparison(Generic[FrameT]):
-    """How well each method predicts unseen raters, from `compare`.
+    """How well each method predicts unseen raters or contexts, from `compare`.
 
     Examples
     --------
@@ -52,15 +57,17 @@ class Comparison(Generic[FrameT]):
 def comparison(
     ratings: Ratings, methods: list[Method], folds: int = 5, in_sample: bool = False
 ) -> Comparison[pl.DataFrame]:
-    """Cross-validate the methods over folds of the raters. The plain mean must be among them, as the baseline."""
-    codes, seed = rater_codes(ratings, "Comparing methods"), methods[0].seed
-    if len(codes) < 2:
-        raise DataError("too_few_raters", "Comparing methods needs two raters or more, as some are held out.")
+    """Cross-validate the methods over folds of the raters or contexts. The plain mean must be among them."""
+    units, seed = units_of(ratings), methods[0].seed
+    if len(codes := units.codes) < 2:
+        template = "Comparing methods needs two {unit}s or more, as some are held out."
+        raise DataError("too_few_raters", template, unit=units.name)
+    methods, left_out = _applicable(methods, ratings)
     folds = min(folds, len(codes))
     fold_of = np.full(codes.max() + 1, -1)
     fold_of[np.random.default_rng(seed).permutation(codes)] = np.arange(len(codes)) % folds
     n_used = min(folds, int(np.ceil(folds * ENOUGH_HELD_OUT / ratings.summary.n_ratings)))
-    steps = track(range((n_used + 1) * len(methods)), "Comparing methods")
+    steps = track(range((n_used + 1) * len(methods)), PURPOSE)
     unconverged = set[str]()
 
     def ranks_on(part: Ratings) -> Iterator[Ints]:
@@ -70,16 +77,16 @@ def comparison(
             yield fitted.ranking.rank
 
     whole = np.array(list(ranks_on(ratings)), float)
-    moments, utilities = [], []
+    moments, utilities, pairs_per_rating = [], [], max(1, PAIRS // ratings.summary.n_ratings)
     for fold in range(n_used):
-        training = Sample.of(ratings, (fold_of != fold).astype(np.int64))
+        training = units.training((fold_of != fold).astype(np.int64))
         ranks = np.array([training.in_whole(rank) for rank in ranks_on(training.ratings)])
-        held_out = raters_taken(ratings, (fold_of == fold).astype(np.int64))
-        moments.append(held_out.total(pair_moments, ranks, max(1, PAIRS // ratings.summary.n_ratings), seed))
+        held_out = units.held_out((fold_of == fold).astype(np.int64))
+        moments.append(held_out.total(pair_moments, ranks, pairs_per_rating, seed, units.context_of))
         utilities.append(held_out.total(utility_sums, _places(ranks, ratings)))
     list(steps)  # which reports the last step as done
     places, names = _places(whole, ratings), [method.name for method in methods]
-    utility = ratings.engine.total(utility_sums, places) if in_sample else np.sum(utilities, axis=0)
+    utility = units.judges.engine.total(utility_sums, places) if in_sample else np.sum(utilities, axis=0)
 
     n_judges, accuracy, error = _accuracies(np.sum(moments, axis=0))
     baseline = names.index(Mean.name)
@@ -90,8 +97,8 @@ def comparison(
     return Comparison(
         table.sort("accuracy", descending=True, maintain_order=True),
         pl.DataFrame(top).with_row_index("place", 1),
-        _verdict(names, accuracy, error, n_judges),
-        (*ratings.notes, *_ties_cut(names, whole), *_short_cuts(n_used, folds, unconverged)),
+        _verdict(names, accuracy, error, n_judges, units.name),
+        (*ratings.notes, *left_out, *_ties_cut(names, whole), *_short_cuts(n_used, folds, unconverged)),
     )
 
 
@@ -119,6 +126,21 @@ def _utility_columns(sums: Floats, sign: int) -> dict[str, Floats]:
         for name, total in zip(UTILITIES, totals, strict=True):
             columns[f"{name}_{length}"] = ratio(total, n_raters, np.nan) * (sign if name == "rating" else 1)
     return columns
+
+
+def _applicable(methods: list[Method], ratings: Ratings) -> tuple[list[Method], list[Message]]:
+    """Give the methods that can score these ratings, and notes that name the others."""
+    is_weighted, is_unnamed = ratings.summary.weighted is not None, ratings.rater_ids is None
+    unable = {
+        "their definitions have no weights": [each.name for each in methods if is_weighted and not each.takes_weights],
+        "they need a column of raters": [each.name for each in methods if is_unnamed and each.needs_raters],
+    }
+    notes = [
+        Message("methods_left_out", "Left out, as {reason}: {methods}.", reason=reason, methods=listing(names))
+        for reason, names in unable.items()
+        if names
+    ]
+    return [each for each in methods if not any(each.name in names for names in unable.values())], notes
 
 
 def _ties_cut(names: list[str], ranks: Floats) -> Iterator[Message]:
@@ -151,15 +173,15 @@ def _short_cuts(n_used: int, folds: int, unconverged: set[str]) -> Iterator[Mess
         )
 
 
-def _verdict(names: list[str], accuracy: Floats, error: Floats, n_raters: int) -> str:
+def _verdict(names: list[str], accuracy: Floats, error: Floats, n_judges: int, unit: str) -> str:
     from scipy.special import stdtrit
 
-    if n_raters < 2:
-        return "There is no clear difference: too few raters gave different marks to items that others rated too."
+    if n_judges < 2:
+        return f"There is no clear difference: too few {unit}s {_TOO_FEW[unit]}."
     best = int(accuracy.argmax())
-    is_behind = accuracy[best] - accuracy > stdtrit(n_raters - 1, VERDICT_CONFIDENCE) * error[best] + 1e-9
+    is_behind = accuracy[best] - accuracy > stdtrit(n_judges - 1, VERDICT_CONFIDENCE) * error[best] + 1e-9
     ahead, behind = ([name for name, lags in zip(names, is_behind, strict=True) if lags == kind] for kind in (0, 1))
-    judged = f"predicting what {count(n_raters, 'held-out rater')} preferred"
+    judged = _JUDGED[unit].format(count(n_judges, f"held-out {unit}"))
     if not behind:
         return f"There is no clear difference between the methods in {judged}."
     if len(ahead) == 1:

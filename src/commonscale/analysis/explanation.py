@@ -7,22 +7,23 @@ import numpy as np
 import polars as pl
 
 from commonscale.analysis.campaigns import discount_reasons
-from commonscale.analysis.tables import Tables, signed
+from commonscale.analysis.tables import Tables, output_columns, signed
 from commonscale.core.arrays import Ints
 from commonscale.core.engine import collected
 from commonscale.core.shard import Shard
 from commonscale.methods import Fitted
 
-COLUMNS = ["part", "rater", "rating", "quantile", "converted", "weight", "share", "contribution", "discount", "reason"]
+LAST_COLUMNS = ["share", "contribution", "discount", "reason"]
 
 
 def explanation(fitted: Fitted, code: int) -> pl.DataFrame:
     """Give the parts of one item's score. The column `contribution` adds up to the score."""
-    rows = rating_parts(fitted, partial(_rows_of, code=code)).sort("share", "rater", descending=[True, False])
-    reason = pl.lit(discount_reasons(fitted).get(code), pl.String)
-    rows = rows.with_columns(reason=pl.when(pl.col("discount") > 0).then(reason))
-    rest = other_parts(fitted, np.array([code]))
-    return pl.concat([rows.drop("item"), rest.drop("item")], how="diagonal").select(COLUMNS)
+    rows = rating_parts(fitted, partial(_rows_of, code=code))
+    rows = rows.join(discount_reasons(fitted), on=output_columns(fitted), how="left", maintain_order="left")
+    rows = rows.with_columns(reason=pl.when(pl.col("discount") > 0).then("reason"))
+    rows = rows.sort(-pl.col("share"), "rater", *output_columns(fitted))
+    parts = pl.concat([rows.drop("item"), other_parts(fitted, np.array([code])).drop("item")], how="diagonal")
+    return parts.select("part", pl.exclude("part", *LAST_COLUMNS), *LAST_COLUMNS)
 
 
 def _rows_of(shard: Shard, code: int) -> Ints:

@@ -12,6 +12,7 @@ from commonscale.analysis.reliability.screening import Screening
 from commonscale.analysis.reliability.units import by_unit, shard_by_unit
 from commonscale.core.arrays import Codes, Floats, Ints
 from commonscale.core.barycenter import QuantileFunction
+from commonscale.core.contexts import Contexts
 from commonscale.core.discounts import Discounts
 from commonscale.core.fit import Adjustment, Interval, Rule
 from commonscale.core.shard import Shard
@@ -21,6 +22,11 @@ from commonscale.methods import Fitted
 def signed(values: Floats, sign: int) -> Floats:
     """Turn values in which higher is better back to the user's own scale."""
     return sign * values + 0.0  # adding 0 turns -0.0 into 0.0
+
+
+def output_columns(fitted: Fitted) -> list[str]:
+    """Name the columns that say what was rated."""
+    return ["item"] if fitted.ratings.contexts is None else ["item", "context"]
 
 
 def items_table(fitted: Fitted, items: Codes, interval: Interval | None) -> pl.DataFrame:
@@ -45,13 +51,16 @@ class Tables:
     sign: int
     rater_ids: pl.Series | None
     item_ids: pl.Series
+    contexts: Contexts | None
+    context_effect: Floats | None
 
     @classmethod
     def of(cls, fitted: Fitted, item_ids: pl.Series | None = None) -> "Tables":
         fit, ratings = fitted.fit, fitted.ratings
         item_ids = ratings.item_ids if item_ids is None else item_ids
+        ids, effect = (ratings.rater_ids, item_ids), None if fit.contexts is None else fit.contexts.effect
         return cls(
-            fit.rule, fit.adjustment, fit.discounts, fit.usual_weight, fitted.ratings.sign, ratings.rater_ids, item_ids
+            fit.rule, fit.adjustment, fit.discounts, fit.usual_weight, ratings.sign, *ids, ratings.contexts, effect
         )
 
     def raters(self, shard: Shard, others: Floats) -> pl.DataFrame:
@@ -60,7 +69,7 @@ class Tables:
         columns = {"n": shard.n, "mean": signed(shard.rater_mean(shard.mark), self.sign)}
         if leniency is not None and weight is not None:
             columns |= {"leniency": leniency, "weight": weight / self.usual_weight}
-        units = shard_by_unit(shard) if len(others) == shard.by_output.n_items else shard
+        units = shard_by_unit(shard)
         columns |= {"spread": shard.spread(), "agreement": against_others(units, others).correlation}
         return pl.DataFrame({"rater": shard.rater_names(self.rater_ids), **columns}, nan_to_null=True)
 
@@ -85,6 +94,12 @@ class Tables:
             adjusted = self.adjustment(output, self.sign * table["converted"].to_numpy())
             table, factor = table.with_columns(converted=signed(adjusted.converted, self.sign)), factor * adjusted.kept
         table = table.with_columns(weight=table["weight"] * factor, discount=1 - kept)
+        if self.contexts is not None:
+            context = self.contexts.context[output]
+            table.insert_column(1, self.contexts.ids.gather(context).alias("context"))
+            if self.context_effect is not None:
+                effect = pl.Series("context_effect", signed(self.context_effect[context], self.sign))
+                table.insert_column(table.get_column_index("converted"), effect)
         return table.insert_column(1, self.item_ids.gather(item).alias("item"))
 
     def _conversions(self, shard: Shard, marks: Ints) -> pl.DataFrame:

@@ -56,6 +56,8 @@ class Method(Options, ABC):
     """Whether `incremental` can follow changes, as live scores need."""
     takes_weights: ClassVar[bool] = False
     """Whether its definition lets single ratings count for more than others."""
+    needs_raters: ClassVar[bool] = False
+    """Whether it cannot score ratings without knowing who gave each."""
     reproducibility: ClassVar[float] = 1e-13
     """Two fits of the same ratings differ by less than this share of the largest score."""
 

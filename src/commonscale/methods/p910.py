@@ -32,6 +32,7 @@ class P910(Method):
     description = (
         "A score is an average that allows for harsh and generous raters, and counts consistent raters for more."
     )
+    needs_raters = True
     caveats = Caveats(
         unbounded_weights="P.910 gives them a weight of up to 1e8, so they alone decide their items. "
         "That is the standard's value on sparse data."

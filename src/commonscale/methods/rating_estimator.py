@@ -25,6 +25,7 @@ class RatingEstimator(Method):
     description = (
         "A score is an average of marks that were first moved from each rater's personal scale to a common one."
     )
+    needs_raters = True
     caveats = Caveats(
         assumes_even_batches=True,
         lone_rating="takes a lone rating for that rater's best, so even a 1-star vote counts as a top vote",

@@ -16,6 +16,7 @@ class ZScore(Method):
     name = "zscore"
     summary = "The mean of the ratings, once each rater's are standardised."
     description = "A score is an average of marks that were first adjusted for each rater's own level and spread."
+    needs_raters = True
     caveats = Caveats(
         assumes_even_batches=True,
         lone_rating="takes a lone rating for an average one, whatever it is",

@@ -36,7 +36,7 @@ def next_roster(reading: Reading, groups: list[Ratings], options: ReadingOptions
     # Each group measures its raters on its own, so a rater stays in the groups where their scale is known.
     tracks = [pl.col("track").unique().sort().str.join(TRACK_SEPARATOR)] * ("track" in rated.columns)
     raters = rated.group_by("rater").agg(tracks).sort("rater")
-    assigned = rated.select("rater", "item", done=True)
+    assigned = rated.select("rater", "item", done=True).unique(maintain_order=True)  # repeats may have been kept
     if (known := reading.roster) is None:
         _require_all_ratings(reading, groups)
         items = _with_unrated(items, reading.unrated_items)

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from commonscale.core.arrays import Ints, Mask
+from commonscale.core.errors import OptionError
 from commonscale.core.ids import keys_of
 from commonscale.core.options import require_count
 from commonscale.core.roster import Roster
@@ -45,6 +46,12 @@ def plan_later_round(
     for fitted in fits:
         fitted.ratings.require_local(_PURPOSE)
         fitted.ratings.require_raters(_PURPOSE)
+        if fitted.ratings.contexts is not None:
+            raise OptionError(
+                "plan_in_contexts",
+                "A plan gives raters whole items, and cannot choose the contexts that these were rated on. If the "
+                "contexts are criteria, give each a column of its own. Otherwise {--cut} shows the borderline items.",
+            )
     roster, notes = updated(next_roster(reading, [fitted.ratings for fitted in fits], options), **changes)
 
     ids = roster.items["item"]

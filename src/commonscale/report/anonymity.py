@@ -7,8 +7,12 @@ import numpy as np
 import polars as pl
 
 from commonscale.analysis.findings import Findings
+from commonscale.core.arrays import Ints
+from commonscale.core.contexts import Contexts
 from commonscale.core.ids import key_of, keys_of
 from commonscale.core.messages import Message, anonymised
+from commonscale.core.ratings import Ratings
+from commonscale.core.shard import Shard
 from commonscale.reading.pipeline import Reading
 from commonscale.report.labels import label
 
@@ -45,6 +49,15 @@ class Pseudonyms:
         if any(self._is_list_of_raters(column) for column in kept):
             return True
         return any(self._names_a_rater(column).any() for column in [items, *kept])
+
+    @cached_property
+    def hides_contexts(self) -> bool:
+        """Whether the contexts could tell who rated: they bear raters' names, or some are one rater's alone."""
+        in_contexts = [(each, each.contexts) for each in self._ratings if each.contexts is not None]
+        ids = _distinct_keys(contexts.ids for _, contexts in in_contexts)
+        if self._is_list_of_raters(ids) or self._names_a_rater(ids).any():
+            return True
+        return any(_has_personal_contexts(ratings, contexts) for ratings, contexts in in_contexts)
 
     @cached_property
     def _group_numbers(self) -> dict[str, int]:
@@ -101,6 +114,20 @@ class Pseudonyms:
         """Say whether a column holds nearly all raters and little else, which tells even where ids are numbers."""
         values = _distinct_keys([column.drop_nulls()])
         return values.is_in(self._keys.implode()).sum() > NEARLY_ALL * max(len(values), len(self._keys))
+
+
+def _has_personal_contexts(ratings: Ratings, contexts: Contexts) -> bool:
+    """Say whether some context is that of a single one of several raters. Where none are named, any could be."""
+    if ratings.rater_ids is None:
+        return True
+    n_raters = ratings.engine.total(_raters_by_context, contexts)
+    return ratings.summary.n_raters > 1 and bool((n_raters == 1).any())
+
+
+def _raters_by_context(shard: Shard, contexts: Contexts) -> Ints:
+    rater, n_contexts = np.repeat(np.arange(len(shard.n)), shard.n), len(contexts.ids)
+    pairs = np.unique(rater * n_contexts + contexts.context[shard.by_output.item])
+    return np.bincount(pairs % n_contexts, minlength=n_contexts)
 
 
 def _distinct_keys(columns: Iterable[pl.Series]) -> pl.Series:

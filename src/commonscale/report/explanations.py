@@ -67,7 +67,8 @@ class Explanations:
     @cached_property
     def campaigns(self) -> dict[int, str]:
         """Why some ratings were discounted, under the row of each item that has any."""
-        reasons, codes = discount_reasons(self.view.fitted), self.view.findings.order[: self.n_items].tolist()
+        reasons = dict(discount_reasons(self.view.fitted).select("item", "reason").reverse().iter_rows())
+        codes = self.view.findings.order[: self.n_items].tolist()
         return {row: reasons[code] for row, code in enumerate(codes) if code in reasons}
 
     def packed(self) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import polars as pl
 
 from commonscale.analysis.leave_one_out import others_table
 from commonscale.analysis.lookup import MOST_COMPARED, unknown
+from commonscale.analysis.reliability.units import by_unit
 from commonscale.analysis.tables import Tables
 from commonscale.core.ids import key_of, keys_of
 from commonscale.core.shard import Shard
@@ -90,6 +91,8 @@ def _profiles(fitted: Fitted, keys: pl.Series) -> list[RaterProfile]:
     chosen = Threads(ratings.engine.total(lambda shard: [_raters_with(shard, rater_ids, keys)]))
     if not chosen.shards:
         return []
-    raters = chosen.table(tables.raters, others_table(ratings.summary)).sort("n", "rater", descending=[True, False])
+    raters = chosen.table(tables.raters, others_table(by_unit(ratings).summary)).sort(
+        "n", "rater", descending=[True, False]
+    )
     marks = chosen.table(tables.marks, fitted.consensus).partition_by("rater", as_dict=True)
     return [RaterProfile(rater, marks[rater["rater"],]) for rater in raters.iter_rows(named=True)]

@@ -58,6 +58,10 @@ class Prose:
         """Give the name to show for a group."""
         return label(name, "Group") if self.pseudonyms is None else self.pseudonyms.group(name)
 
+    def context(self, name: object) -> str:
+        """Give the name to show for a context."""
+        return WITHHELD if self.pseudonyms and self.pseudonyms.hides_contexts else label(name, "Context")
+
     def _field(self, value: object, spec: str) -> Markup:
         if isinstance(value, Option):
             return escape(f"the setting “{value.name.replace('_', ' ')}”")
@@ -68,6 +72,8 @@ class Prose:
                 names = self.labels.of(pl.Series([key_of(item) for item in value.first], dtype=pl.String))
             case "rater":
                 names = [label(rater, "Rater") for rater in value.first]
+            case "context":
+                names = [self.context(context) for context in value.first]
             case "group":
                 names = [self.group(group) for group in value.first]
             case "column":  # In a wide table, a column is a rater.

@@ -9,8 +9,10 @@ import polars as pl
 from commonscale.analysis.consensus import Consensus
 from commonscale.analysis.findings import Findings
 from commonscale.analysis.reasons import shown_digits
+from commonscale.core.arrays import Ints
+from commonscale.core.ratings import Ratings
 from commonscale.methods import Fitted
-from commonscale.methods.mean import Mean
+from commonscale.methods.mean import Mean, plain_fit
 from commonscale.report.anonymity import Pseudonyms
 from commonscale.report.labels import ItemLabels
 from commonscale.report.profiles import RaterProfile, busiest_profiles
@@ -68,7 +70,7 @@ class View:
         """
         findings, rank, plain = self.findings, pl.col("rank"), pl.col("plain_rank")
         items = findings.items.with_columns(
-            plain_rank=Fitted.of(findings.fitted.ratings, Mean()).ranking.rank[findings.order]
+            plain_rank=_plain_ranks(findings.fitted.ratings)[findings.order]
         ).with_columns(last_rank=rank.rank("max").cast(pl.Int64), last_plain_rank=plain.rank("max").cast(pl.Int64))
         items = items.with_columns(
             moved=(plain - pl.col("last_rank")).clip(0) - (rank - pl.col("last_plain_rank")).clip(0)
@@ -108,3 +110,8 @@ class View:
     def busiest(self) -> list[RaterProfile]:
         """The raters with the most ratings."""
         return busiest_profiles(self.fitted, self.most_raters)
+
+
+def _plain_ranks(ratings: Ratings) -> Ints:
+    """Rank by the averages that are shown, in which no rating has a weight."""
+    return Fitted(ratings, Mean(), plain_fit(replace(ratings.summary, weighted=None))).ranking.rank

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from commonscale.analysis.campaigns import campaign_notes
-from commonscale.analysis.notes import components, items, raters, scales
+from commonscale.analysis.notes import components, contexts, items, raters, scales
 from commonscale.core.messages import Message
 from commonscale.methods import Fitted
 
@@ -29,3 +29,4 @@ def notes_on(fitted: Fitted) -> Iterator[Message]:
         yield from campaign_notes(fitted)
         yield from items.bursts(fitted)
     yield from items.lucky_leader(fitted)
+    yield from contexts.uneven_contexts(fitted)

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from commonscale.analysis.leave_one_out import AgainstOthers, against_others, others_table
+from commonscale.analysis.notes.opinions import are_of_one_item, n_opinions
 from commonscale.analysis.notes.rater_sets import NOTABLE_SHARE, RaterSet
 from commonscale.core.arrays import Floats, Mask, ratio
 from commonscale.core.messages import Ids, Message
@@ -36,8 +37,8 @@ class Usual(NamedTuple):
     """These two are weighted by the degrees of freedom."""
 
     @classmethod
-    def of(cls, compared: AgainstOthers) -> "Usual":
-        freedom, fisher_z, log_variance = _statistics(compared)
+    def of(cls, compared: AgainstOthers, opinions: Floats) -> "Usual":
+        freedom, fisher_z, log_variance = _statistics(compared, opinions)
         return cls(*(float(term.sum()) for term in (freedom > 0, freedom, freedom * fisher_z, freedom * log_variance)))
 
 
@@ -50,7 +51,7 @@ class _Found(NamedTuple):
 def bad_faith(fitted: Fitted, usual: Usual) -> Iterator[Message]:
     ratings, summary = fitted.ratings, fitted.ratings.summary
     found = ratings.engine.total(
-        _find, ratings.rater_ids, others_table(summary), usual, summary.range, summary.variance**0.5
+        _find, ratings.rater_ids, others_table(ratings.by_output.summary), usual, summary.range, summary.variance**0.5
     )
     if found.random.n_ratings >= NOTABLE_SHARE * summary.n_ratings:
         yield Message(
@@ -71,23 +72,24 @@ def bad_faith(fitted: Fitted, usual: Usual) -> Iterator[Message]:
 def _find(
     shard: Shard, rater_ids: pl.Series | None, table: Floats, usual: Usual, given: Range, spread: float
 ) -> _Found:
-    compared, last = against_others(shard, table), shard.first_mark[1:] - 1
+    compared, last = against_others(shard.by_output, table), shard.first_mark[1:] - 1
     best, next_best = shard.mark[last], shard.mark[last - 1]
-    is_burying = (shard.n >= FEWEST_TO_BURY) & shard.varies & (shard.uses[last] == 1) & (compared.n > 0)
+    is_burying = (shard.n >= FEWEST_TO_BURY) & shard.varies & (compared.n > 0)
+    is_burying &= are_of_one_item(shard, shard.first_row)[last] & ~are_of_one_item(shard, shard.rater_rows)
     is_burying &= np.maximum(given.high - best, next_best - given.low) <= NEAR_END * given.width
     is_burying &= compared.batch_mean - next_best > BURIED * spread
     return _Found(
-        RaterSet.among(shard, rater_ids, _is_random(compared, usual) & ~is_burying),
+        RaterSet.among(shard, rater_ids, _is_random(compared, n_opinions(shard, table, compared), usual) & ~is_burying),
         RaterSet.among(shard, rater_ids, is_burying),
         set(shard.item[shard.first_row[last[is_burying]]].tolist()),
     )
 
 
-def _is_random(compared: AgainstOthers, usual: Usual) -> Mask:
+def _is_random(compared: AgainstOthers, opinions: Floats, usual: Usual) -> Mask:
     """Find the raters whose correlation is lower than usual, and whose noise is larger, by more than chance."""
     if not usual.n_raters:
         return np.zeros(len(compared.n), bool)
-    freedom, fisher_z, log_variance = _statistics(compared)
+    freedom, fisher_z, log_variance = _statistics(compared, opinions)
     usual_z, usual_log_variance = usual.fisher_z / usual.freedom, usual.log_variance / usual.freedom
     # Times the root of the degrees of freedom, each term is about a standard normal. Either can show a random rater.
     unrelated, noisy = usual_z - fisher_z, np.maximum(log_variance - usual_log_variance, 0) / 2**0.5
@@ -98,8 +100,8 @@ def _is_random(compared: AgainstOthers, usual: Usual) -> Mask:
     return is_random
 
 
-def _statistics(compared: AgainstOthers) -> tuple[Floats, Floats, Floats]:
+def _statistics(compared: AgainstOthers, opinions: Floats) -> tuple[Floats, Floats, Floats]:
     """Give each rater's degrees of freedom, Fisher's z of their correlation, and the log of their residual variance."""
-    is_tested = (compared.n >= FEWEST_TO_TEST) & np.isfinite(compared.correlation) & (compared.residual_squares > 0)
+    is_tested = (opinions >= FEWEST_TO_TEST) & np.isfinite(compared.correlation) & (compared.residual_squares > 0)
     variance = ratio(compared.residual_squares, (compared.n - 1) * is_tested, 1.0)
-    return (compared.n - 3) * is_tested, np.arctanh(0.999 * np.nan_to_num(compared.correlation)), np.log(variance)
+    return (opinions - 3) * is_tested, np.arctanh(0.999 * np.nan_to_num(compared.correlation)), np.log(variance)

@@ -22,7 +22,8 @@ def unlinked_raters(fitted: Fitted) -> Iterator[Message]:
     n_items, sizes = np.bincount(components), np.bincount(components, summary.n)
     if len(sizes) == 1 or summary.n_raters == summary.n_ratings:
         return
-    sizes[n_items == 1] = 0  # those are one-time raters, who have a note of their own
+    # Raters of one item have a note of their own, unless they are the few who rated it in many contexts.
+    sizes[(n_items == 1) & ((ratings.contexts is None) | (sizes < NOTABLE_RATINGS))] = 0
     largest = np.argsort(-sizes, kind="stable")[: min(MOST_NAMED, np.count_nonzero(sizes))]
     if len(largest) < 2:
         return

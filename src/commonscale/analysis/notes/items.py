@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from commonscale.analysis.campaigns import on_contexts
 from commonscale.core.arrays import Floats
 from commonscale.core.formatting import count
 from commonscale.core.messages import Ids, Message, Option
@@ -22,7 +23,8 @@ THIN_SHARE = 1 / 3  # of the count that the item of a typical rating has
 
 def bursts(fitted: Fitted) -> Iterator[Message]:
     """Point out one-time raters who disagree with the rest, on items where the method has not discounted them."""
-    ratings, summary, sign = fitted.ratings, fitted.ratings.summary, fitted.ratings.sign
+    ratings, contexts = fitted.ratings.by_output, fitted.ratings.contexts  # like is compared with like
+    summary, sign = ratings.summary, ratings.sign
     if summary.sizes[0] > 1:
         return
     n_new, total_new = ratings.engine.total(_one_time_sums)
@@ -40,16 +42,18 @@ def bursts(fitted: Fitted) -> Iterator[Message]:
     if len(found := np.flatnonzero(gap > np.maximum(by_chance, NOTABLE_GAP * summary.range.width))):
         worst, *rest = found[np.argsort(-gap[found] * n_new[found])]
         ids = ratings.item_ids.gather(items)
-        others = Message("burst", "The same goes for {items}. ", items=Ids.of("item", ids.gather(rest), len(rest)))
+        more = ids.gather([worst, *rest]).unique(maintain_order=True)[1:]
+        others = Message("burst", "The same goes for {items}. ", items=Ids.of("item", more, len(more)))
         yield Message(
             "burst",
-            "{item} has a burst of {number} who average {new:.3g}, where established raters give {established:.3g}. "
-            "{others}It may be a campaign: {option} leaves them out.",
+            "{item}{where} has a burst of {number} who average {new:.3g}, where established raters give "
+            "{established:.3g}. {others}It may be a campaign: {option} leaves them out.",
             item=Ids.of("item", [ids[int(worst)]]),
+            where="" if contexts is None else on_contexts(contexts.ids.gather(contexts.context[items[[worst]]])),
             number=count(n_new[worst], "one-time rater"),
             new=sign * new[worst],
             established=sign * established[worst],
-            others=others if rest else "",
+            others=others if len(more) else "",
             option=Option("min_rater_ratings", 2),
         )
 

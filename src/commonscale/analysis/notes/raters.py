@@ -8,6 +8,7 @@ import polars as pl
 
 from commonscale.analysis.leave_one_out import against_others, others_table
 from commonscale.analysis.notes.bad_faith import Usual, bad_faith
+from commonscale.analysis.notes.opinions import are_of_one_item, n_opinions
 from commonscale.analysis.notes.rater_sets import NOTABLE_SHARE, RaterSet
 from commonscale.core.arrays import Floats
 from commonscale.core.fit import Rule
@@ -37,6 +38,7 @@ class _Survey(NamedTuple):
     """All that one pass finds out about the raters."""
 
     n_one_time: int
+    n_one_item: int
     constant: RaterSet
     contrary: RaterSet
     batches: _BatchSums
@@ -45,8 +47,8 @@ class _Survey(NamedTuple):
 
 def unusual_raters(fitted: Fitted) -> Iterator[Message]:
     ratings, summary, caveats = fitted.ratings, fitted.ratings.summary, fitted.method.caveats
-    survey = ratings.engine.total(_survey, ratings.rater_ids, others_table(summary), summary.mean)
-    yield from _one_time_raters(fitted, survey.n_one_time)
+    survey = ratings.engine.total(_survey, ratings.rater_ids, others_table(ratings.by_output.summary), summary.mean)
+    yield from _one_time_raters(fitted, survey.n_one_time, survey.n_one_item)
     if survey.constant.n_ratings >= NOTABLE_SHARE * summary.n_ratings:
         yield Message(
             "constant_raters",
@@ -82,7 +84,7 @@ def unusual_raters(fitted: Fitted) -> Iterator[Message]:
             )
 
 
-def _one_time_raters(fitted: Fitted, n_one_time: int) -> Iterator[Message]:
+def _one_time_raters(fitted: Fitted, n_one_time: int, n_one_item: int) -> Iterator[Message]:
     method, n_raters = fitted.method, fitted.ratings.summary.n_raters
     number = f"{n_one_time:,} of {count(n_raters, 'rater')}"
     if n_one_time and method.caveats.lone_rating:
@@ -101,20 +103,28 @@ def _one_time_raters(fitted: Fitted, n_one_time: int) -> Iterator[Message]:
             "{number} rated only once. One rating does not show a personal scale, so theirs can hardly be corrected.",
             number=number,
         )
+    elif n_one_item > n_raters / 2 and len(fitted.ratings.item_ids) > 1:
+        yield Message(
+            "one_item_raters",
+            "{number} rated only one item, so their leniency can hardly be told from its quality.",
+            number=f"{n_one_item:,} of {count(n_raters, 'rater')}",
+        )
 
 
 def _survey(shard: Shard, rater_ids: pl.Series | None, table: Floats, centre: float) -> _Survey:
-    n, batch_mean, batch_squares, correlation, _ = compared = against_others(shard, table)
+    n, batch_mean, batch_squares, correlation, _ = compared = against_others(shard.by_output, table)
+    opinions = n_opinions(shard, table, compared)
     # Fisher's z has the standard error 1 / sqrt(n - 3), so chance on a short record names no one.
-    surprise = (np.arctanh(0.999 * correlation) - SLIGHT_AGREEMENT) * np.sqrt(np.maximum(n - 3, 0))
-    is_contrary = (n >= FEWEST_RATINGS) & (correlation < CONTRARY_CORRELATION) & (surprise < -STANDARD_ERRORS)
-    lead = batch_mean - centre
+    surprise = (np.arctanh(0.999 * correlation) - SLIGHT_AGREEMENT) * np.sqrt(np.maximum(opinions - 3, 0))
+    is_contrary = (opinions >= FEWEST_RATINGS) & (correlation < CONTRARY_CORRELATION) & (surprise < -STANDARD_ERRORS)
+    lead, is_one_item = batch_mean - centre, are_of_one_item(shard, shard.rater_rows)
     return _Survey(
         int((shard.n == 1).sum()),
-        RaterSet.among(shard, rater_ids, ~shard.varies & (shard.n >= FEWEST_RATINGS)),
+        int(is_one_item.sum()),
+        RaterSet.among(shard, rater_ids, ~shard.varies & (shard.n >= FEWEST_RATINGS) & ~is_one_item),
         RaterSet.among(shard, rater_ids, is_contrary),
         _BatchSums(*(float(term.sum()) for term in (n > 0, n, n * lead, n * lead**2, batch_squares))),
-        Usual.of(compared),
+        Usual.of(compared, opinions),
     )
 
 
