@@ -6,7 +6,7 @@ from harness import heading, job, row, side_by_side, timed
 
 import commonscale
 
-# The peer, and the raters and items of a complete table. pingouin takes no other, and fits a dense linear model.
+# The peer, and the raters and items of a complete table. pingouin takes no other.
 RACES = [("krippendorff", 20, 5_000), ("krippendorff", 200, 10_000), ("pingouin", 10, 100), ("pingouin", 20, 2_000)]
 # The raters, the items, and each item's numbers of raters.
 DESIGNS = {
@@ -55,15 +55,18 @@ def one_side(name, n_raters, n_items):
     frame = invent(rng, n_raters, n_items, [n_raters], 0.4, rng.normal(0, np.sqrt(LENIENCY), n_raters))
     frame["rating"] = (frame["rating"] + 3).round().clip(1, 5)
     run(frame.head(20_000))
-    return {"seconds": timed(lambda: run(frame))}
+    said = {"seconds": timed(lambda: run(frame))}
+    if name == "ours":
+        said["once scored"] = timed(commonscale.score(frame, method="mean").agreement)
+    return said
 
 
 def against_peers():
-    heading("peer", "raters", "items", "the peer, ms", "commonscale, ms", "times as fast")
+    heading("peer", "raters", "items", "the peer, ms", "score and agreement, ms", "times as fast", "agreement, ms")
     for peer, *shape in RACES:
         costs = side_by_side(job(one_side, peer, *shape), job(one_side, "ours", *shape))
         theirs, own = (1000 * cost.said["seconds"] for cost in costs)
-        row(peer, *shape, theirs, own, theirs / own)
+        row(peer, *shape, theirs, own, theirs / own, 1000 * costs[1].said["once scored"])
 
 
 def coverage(runs=400):
