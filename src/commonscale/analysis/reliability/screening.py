@@ -54,8 +54,8 @@ class Screening:
         return int(np.count_nonzero(~self.rejected(shard)))
 
 
-def _central_sums(shard: Shard, mean: Floats, width: float) -> Floats:
+def _central_sums(shard: Shard, mean: Floats, width: float) -> tuple[Floats, ...]:
     """Sum the second and fourth powers of each output's deviations, as shares of the `width` lest they overflow."""
     outputs = shard.by_output
     squares = ((shard.per_row(shard.mark) - mean.take(outputs.item)) / width) ** 2
-    return np.array([np.bincount(outputs.item, power, outputs.n_items) for power in (squares, squares**2)])
+    return tuple(np.bincount(outputs.item, power, outputs.n_items).astype(float) for power in (squares, squares**2))
