@@ -46,7 +46,7 @@ class Screening:
         distance, limit = shard.per_row(shard.mark) - self.mean.take(output), self.limit.take(output)
         above, below = (np.add.reduceat(side >= limit, starts, dtype=np.int64) for side in (distance, -distance))
         outliers = above + below
-        is_erratic = (outliers / shard.n > MOST_OUTLIERS) & (ratio(abs(above - below), outliers) < ONE_SIDED)
+        is_erratic = (outliers / shard.n > MOST_OUTLIERS) & (abs(above - below) / np.maximum(outliers, 1) < ONE_SIDED)
         rejected: Mask = is_erratic & (not self.rejects_all)
         return rejected
 
