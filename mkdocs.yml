@@ -23,6 +23,7 @@ nav:
       - calibrated.md
       - campaigns.md
       - trust.md
+      - differences.md
       - reliability.md
       - planning.md
       - rounds.md

@@ -9,6 +9,7 @@ import accuracy
 import analyses
 import cluster
 import contexts
+import differences
 import factorising
 import following
 import live
@@ -36,6 +37,7 @@ BENCHMARKS = {
     "live": live.on_ten_million,
     "follow": following.on_one_million,
     "spark": cluster.against_spark_sql,
+    "differences": differences.against_t_tests,
     "coverage": accuracy.coverage,
     "reliability": reliability.against_peers,
     "reliability-coverage": reliability.coverage,

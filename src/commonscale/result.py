@@ -262,29 +262,54 @@ class Result(Generic[FrameT]):
         >>> result.explain("A").select("part", "rater", "contribution").rows()
         [('rating', 'Ann', 1.5), ('rating', 'Bo', 2.25), ('prior', None, 2.5)]
         """
-        codes = {found: position_of(found.fitted.ratings.item_ids, item) for found in self._findings}
-        if set(codes.values()) == {None}:
-            raise unknown(pl.concat(found.fitted.ratings.item_ids for found in codes), item, "item")
-        return self._table(
-            lambda found: None if (code := codes[found]) is None else explanation.explanation(found.fitted, code)
-        )
+        return self._table_for(item, lambda found, code: explanation.explanation(found.fitted, code))
 
-    def differences(self) -> FrameT:
+    def differences(self, *, baseline: Any = None) -> FrameT:
         """Say whether one item beats another, allowing for the raters and contexts that they share.
+
+        Parameters
+        ----------
+        baseline : object, optional
+            The id of the item to compare all others with. Without it, all pairs are compared, or beyond 100 items each
+            with the next in the ranking.
 
         Returns
         -------
         data frame
-            A row for each pair: ``item``, ``other``, the ``difference`` of their scores, its interval from ``low`` to
-            ``high``, and a ``p_value`` that is corrected for the number of comparisons.
+            A row for each pair: ``item``, ``other``, the ``difference`` of their scores, that pair's own interval from
+            ``low`` to ``high``, and a ``p_value`` that is corrected for all comparisons by Holm's method. The last
+            three are null where the ratings cannot show their own error.
 
         Examples
         --------
         >>> import commonscale
-        >>> commonscale.score(commonscale.simulate("panel").ratings).differences().columns
-        ['item', 'other', 'difference', 'low', 'high', 'p_value']
+        >>> result = commonscale.score(commonscale.simulate("panel").ratings)
+        >>> result.differences(baseline=7).shape
+        (59, 6)
         """
-        return self._table(lambda found: differences.differences_table(found.fitted, found.order))
+        if baseline is None:
+            return self._table(lambda found: differences.differences_table(found.fitted, found.order))
+        return self._table_for(
+            baseline, lambda found, code: differences.differences_table(found.fitted, found.order, code)
+        )
+
+    def letters(self) -> FrameT:
+        """Show which items cannot be told apart, by the p-values of `differences` and the ``confidence_level``.
+
+        Returns
+        -------
+        data frame
+            The first 100 items: ``item``, ``rank``, ``score``, ``n`` and ``letters``. Items that share no letter
+            differ.
+
+        Examples
+        --------
+        >>> import commonscale
+        >>> ratings = {"item": ["A", "B", "C"] * 3, "rating": [9, 8, 2, 8, 9, 1, 9, 7, 2]}
+        >>> commonscale.score(ratings).letters().select("item", "letters").rows()
+        [('A', 'a'), ('B', 'a'), ('C', 'b')]
+        """
+        return self._table(lambda found: differences.letters_table(found.fitted, found.order))
 
     def chances(self, *, cut: int, seed: int | None = None) -> FrameT:
         """Say how sure each item's place is, from joint draws of all scores.
@@ -596,6 +621,13 @@ class Result(Generic[FrameT]):
 
     def _table(self, make: Callable[[Findings], Any]) -> FrameT:
         return cast(FrameT, self._reading.export(self._joined(make)))
+
+    def _table_for(self, item: Any, make: Callable[[Findings, int], Any]) -> FrameT:
+        """Make a table of the groups that have this item. `make` is also given its code there."""
+        codes = {found: position_of(found.fitted.ratings.item_ids, item) for found in self._findings}
+        if set(codes.values()) == {None}:
+            raise unknown(pl.concat(found.fitted.ratings.item_ids for found in codes), item, "item")
+        return self._table(lambda found: None if (code := codes[found]) is None else make(found, code))
 
     def _joined(self, make: Callable[[Findings], Any]) -> Any:
         """Stack the tables that `make` gives for each group. It gives None for a group that has no rows."""

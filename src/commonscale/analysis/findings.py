@@ -7,7 +7,7 @@ import polars as pl
 from commonscale.analysis import chances, intervals, refits
 from commonscale.analysis.notes import notes_on
 from commonscale.analysis.tables import items_table
-from commonscale.core.arrays import Codes
+from commonscale.core.arrays import Codes, Floats
 from commonscale.core.fit import Interval
 from commonscale.core.messages import Message
 from commonscale.methods import Fitted
@@ -58,7 +58,15 @@ class Findings:
             return intervals.posterior_interval(fitted, fitted.fit.posterior, items)
         if fitted.method.bootstrap:
             return intervals.bootstrap_interval(fitted, self._bootstrap(fitted.method.seed).score, items)
+        # Margins need every rating and move with each one, so live scores could neither keep nor store them cheaply.
+        if fitted.method.has_margins and not self._is_live:
+            return intervals.margin_interval(fitted, self._margins, items)
         return None
+
+    @cached_property
+    def _margins(self) -> Floats:
+        with self.fitted.ratings.engine:
+            return self.fitted.method.margins(self.fitted)
 
     def _bootstrap(self, seed: int) -> refits.Refit:
         if seed not in self._refits:

@@ -9,7 +9,7 @@ from typing import NoReturn
 import click
 
 from commonscale import ConvergenceWarning, DataError, OptionError, __version__
-from commonscale.cli import evidence, feedback, following, inspection, pictures, planning, ranking
+from commonscale.cli import differences, evidence, feedback, following, inspection, pictures, planning, ranking
 from commonscale.cli.progress import progress_bar
 from commonscale.cli.show import StderrHandler
 from commonscale.cli.streams import discard, prepare_streams
@@ -33,6 +33,7 @@ for command in (
     inspection.inspect,
     ranking.raters,
     ranking.contexts,
+    differences.differences,
     ranking.explain,
     ranking.campaigns,
     evidence.agreement,

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
+import numpy as np
+
 from commonscale.core.arrays import Floats, Ints
 from commonscale.core.barycenter import QuantileFunction, QuantileMethod, jumps
 from commonscale.core.errors import OptionError
@@ -52,6 +54,8 @@ class Method(Options, ABC):
     always_rescales: ClassVar[bool] = False
     has_posterior: ClassVar[bool] = False
     """Whether its fits give intervals and draws by themselves. Other methods get them from the bootstrap."""
+    has_margins: ClassVar[bool] = False
+    """Whether `margins` gives it intervals by a formula. The bootstrap replaces those, if it is asked for."""
     is_incremental: ClassVar[bool] = False
     """Whether `incremental` can follow changes, as live scores need."""
     takes_weights: ClassVar[bool] = False
@@ -77,11 +81,11 @@ class Method(Options, ABC):
             self.refuse("quantile_method", because=f"{to_method} without rescaling")
         if self.has_posterior:
             self.refuse("bootstrap", because=f"{to_method}, which always has intervals")
-        elif self.bootstrap is None:
+        elif self.bootstrap is not None:
+            require_count("bootstrap", self.bootstrap, least=2)
+        elif not self.has_margins:
             without = Message("reason", "{to_method} without {--bootstrap}", to_method=to_method)
             self.refuse("confidence_level", because=without)
-        else:
-            require_count("bootstrap", self.bootstrap, least=2)
 
     @abstractmethod
     def fit(self, ratings: Ratings) -> Fit:
@@ -108,6 +112,10 @@ class Method(Options, ABC):
     def scores(self, fitted: "Fitted", below: Ints, through: Ints) -> Floats:
         """Turn the estimates into scores. For each, so many estimates are `below` it, and `through` are not above."""
         return fitted.on_scale(fitted.fit.estimate)
+
+    def margins(self, fitted: "Fitted") -> Floats:
+        """Give how far each item's interval reaches to either side, or NaN where the ratings cannot tell."""
+        return np.full(len(fitted.fit.estimate), np.nan)
 
     def extra_columns(self, ranked: Ranking) -> dict[str, Floats]:
         """Give any further columns for the table of items, on the scale of the ratings."""

@@ -1,15 +1,16 @@
 """The subject model of ITU-T P.910."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
 from commonscale.core.arrays import Floats
-from commonscale.core.fit import Converted, Fit, contribution
+from commonscale.core.fit import Converted, Fit, Rule, contribution
 from commonscale.core.ratings import Ratings
 from commonscale.core.reductions import item_table, sum_by_rater
 from commonscale.core.shard import Shard
-from commonscale.methods.base import Caveats, Method
+from commonscale.methods.base import Caveats, Fitted, Method
 
 # These three, and the plain iteration, are part of the reference implementation's values.
 VARIANCE_FLOOR = 1e-8
@@ -37,12 +38,23 @@ class P910(Method):
         unbounded_weights="P.910 gives them a weight of up to 1e8, so they alone decide their items. "
         "That is the standard's value on sparse data."
     )
+    has_margins = True
 
     def fit(self, ratings: Ratings) -> Fit:
         return _iterate(ratings, MAX_SWEEPS)
 
     def quick_fit(self, ratings: Ratings) -> Fit:
         return _iterate(ratings, min(max(FEWEST_QUICK_SWEEPS, QUICK_WORK // ratings.summary.n_ratings), MAX_SWEEPS))
+
+    def margins(self, fitted: Fitted) -> Floats:
+        """Follow the standard, whose standard error is the deviation of an item's residuals over the root of `n`.
+
+        It would call a single rating exact, so that has no margin here.
+        """
+        n, fit = fitted.ratings.summary.n, fitted.fit
+        mean, mean_square = fitted.ratings.engine.total(_residual_sums, fit.rule, fit.estimate) / n
+        error = np.sqrt(np.maximum(mean_square - mean**2, 0) / n)
+        return np.where(n > 1, NormalDist().inv_cdf(0.5 + self.coverage / 2) * error, np.nan)
 
 
 @dataclass(frozen=True)
@@ -77,6 +89,14 @@ def _iterate(ratings: Ratings, most_sweeps: int) -> Fit:
 
 def _total_bias(shard: Shard, quality: Floats) -> float:
     return float((sum_by_rater(shard, shard.mark, quality).residuals / shard.n).sum())
+
+
+def _residual_sums(shard: Shard, rule: Rule, quality: Floats) -> Floats:
+    """Give two rows, with the sums of each item's residuals and of their squares."""
+    value, _, bias = rule(shard)
+    assert bias is not None
+    residual = shard.per_row(value - shard.per_mark(bias)) - quality.take(shard.item)
+    return np.array([np.bincount(shard.item, each, shard.n_items) for each in (residual, residual**2)])
 
 
 METHOD = P910
