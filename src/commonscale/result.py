@@ -88,6 +88,7 @@ class Result(Generic[FrameT]):
         """Each item's score on each criterion alone: ``item``, ``criterion``, ``n``, ``score`` and ``mean``.
 
         The same method is fitted to each criterion's marks. The table is empty where there is only one criterion.
+        Where the criteria come as up to 20 contexts, it is the table of `outputs`.
         """
         return self._table(self._criteria)
 

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from commonscale.analysis.contexts import outputs_table
 from commonscale.analysis.findings import Findings
 from commonscale.analysis.tables import adjusted_table, items_table
 from commonscale.core.ids import keys_of
@@ -13,12 +14,21 @@ from commonscale.engines.sharding import into_shards
 from commonscale.methods import Fitted
 from commonscale.reading.reviews import Reviews
 
+MOST_CRITERIA = 20
 COLUMNS = {"criterion": pl.String, "n": pl.Int64, "score": pl.Float64, "mean": pl.Float64}
+
+
+def has_criteria_as_contexts(ratings: Ratings, reviews: Reviews) -> bool:
+    """Say whether contexts stand for the criteria: no columns do, and they are few enough for a rubric."""
+    return len(reviews.criteria) < 2 and ratings.contexts is not None and len(ratings.contexts.ids) <= MOST_CRITERIA
 
 
 def criteria_table(found: Findings, reviews: Reviews) -> pl.DataFrame:
     """Give a row for each item and each criterion on which it has a mark, with the best item first."""
     ratings = found.fitted.ratings
+    if has_criteria_as_contexts(ratings, reviews):
+        table = outputs_table(found.fitted)
+        return table.with_columns(criterion=keys_of(table["context"])).select("item", *COLUMNS)
     if len(reviews.criteria) < 2:
         return pl.DataFrame(schema={"item": ratings.item_ids.dtype, **COLUMNS})
     marks = reviews.marks()

@@ -26,6 +26,11 @@ SENTENCES = {
     "own_scale": "{rater} gave {rating}, which counts as {converted} given how they use the scale.",
     "outlier": "{rater} gave {rating}, which is far from the other marks, so it counts as {converted}.",
     "discounted": "{rater} gave {rating}, which counts as {converted} and is discounted as part of a likely campaign.",
+    "easy": "{rater} gave {rating} in an easy context, where marks are {ease} better. It counts as {converted}.",
+    "hard": "{rater} gave {rating} in a hard context, where marks are {ease} worse. It counts as {converted}.",
+    "unnamed_easy": "A mark of {rating} in an easy context, where marks are {ease} better, counts as {converted}.",
+    "unnamed_hard": "A mark of {rating} in a hard context, where marks are {ease} worse, counts as {converted}.",
+    "review": "{rater} gave {n} marks that average {rating}, which counts as {converted}.",
     "only_mark": "Its one mark is {rating}, which counts as {converted}.",
     "all_marks": "Its {n} marks average {rating}, which counts as {converted}.",
     "other_mark": "One more mark is {rating}, which counts as {converted}.",
@@ -72,7 +77,7 @@ def reasons_table(
         "kind",
         "rater",
         "n",
-        pl.col("gap").round(digits - 1),
+        pl.col("gap", "ease").round(digits - 1),
         pl.col("rating", "converted").round(digits) + 0.0,
         percent=_apportioned(100 * pl.col("share"), pl.lit(100)).cast(pl.Int64),
         adds=(_apportioned(pl.col("contribution") * unit, pl.col("shown") * unit) / unit).round(digits) + 0.0,
@@ -83,7 +88,7 @@ def sentence(part: dict[str, Any]) -> Message:
     """Put a row of `reasons_table` into words. Its rater is an `Ids`, so the sentence can be made anonymous."""
     template = SENTENCES[part["kind"]]
     fields: dict[str, object] = {
-        name: f"{part[name]:,.15g}" for name in ("n", "gap", "rating", "converted") if f"{{{name}}}" in template
+        name: f"{part[name]:,.15g}" for name in ("n", "gap", "ease", "rating", "converted") if f"{{{name}}}" in template
     }
     if "{rater}" in template:
         fields["rater"] = Ids.of("rater", [part["rater"]])
@@ -102,18 +107,26 @@ def _listed_parts(fitted: Fitted, choose: Callable[[Shard], Ints]) -> pl.DataFra
     shift, leniency = pl.col("rating") - pl.col("converted"), pl.col("leniency")
     is_unchanged, has_no_rater = shift.abs() <= FLOAT_ERROR * width, pl.lit(fitted.ratings.rater_ids is None)
     is_due_to_leniency = (shift - leniency).abs() <= (leniency.abs() / 3).clip(upper_bound=NEGLIGIBLE * width)
+    effect = pl.col("context_effect") if "context_effect" in parts.columns else pl.lit(0.0)
+    ease, is_kept = fitted.ratings.sign * effect, pl.col("discount") == 0
+    is_outlier = (pl.col("converted") + effect - pl.col("usual_value")).abs() > NEGLIGIBLE * width
+    is_easy, is_hard = ((way * ease > NEGLIGIBLE * width) & is_kept & ~is_outlier for way in (1, -1))
     tests = {
+        "unnamed_easy": has_no_rater & is_easy,
+        "unnamed_hard": has_no_rater & is_hard,
+        "easy": is_easy,
+        "hard": is_hard,
         "unnamed": has_no_rater & is_unchanged,
         "unnamed_converted": has_no_rater,
         "discounted": pl.col("discount") > 0,
         "as_given": is_unchanged,
-        "outlier": (pl.col("converted") - pl.col("usual_value")).abs() > NEGLIGIBLE * width,
+        "outlier": is_outlier,
         "like_others": (shift.abs() <= NEGLIGIBLE * width) & (leniency.abs() <= NEGLIGIBLE * width),
         "higher": is_due_to_leniency & (leniency > NEGLIGIBLE * width),
         "lower": is_due_to_leniency & (leniency < -NEGLIGIBLE * width),
     }
     kind = pl.coalesce(*(pl.when(test).then(pl.lit(name)) for name, test in tests.items()), pl.lit("own_scale"))
-    parts = parts.with_columns(kind=kind, gap=leniency.abs(), n=pl.lit(1, pl.Int64))
+    parts = parts.with_columns(kind=kind, gap=leniency.abs(), ease=ease.abs(), n=pl.lit(1, pl.Int64))
     return parts.sort("share", "rater", "rating", descending=[True, False, False])
 
 

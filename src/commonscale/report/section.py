@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from commonscale.analysis.agreement import Agreement, agreement
 from commonscale.analysis.campaigns import campaigns_table
 from commonscale.analysis.comparison import Comparison
+from commonscale.analysis.contexts import contexts_table
 from commonscale.report import plots
 from commonscale.report.canvas import PANEL, inline, new_figure
 from commonscale.report.explanations import Explanations
@@ -84,6 +85,14 @@ class Section:
     @cached_property
     def campaigns(self) -> pl.DataFrame:
         return campaigns_table(self.view.fitted)
+
+    @cached_property
+    def contexts(self) -> pl.DataFrame | None:
+        """The table of contexts, unless there are none or they could tell who rated."""
+        view = self.view
+        if view.fitted.ratings.contexts is None or (view.pseudonyms and view.pseudonyms.hides_contexts):
+            return None
+        return contexts_table(view.fitted)
 
     @cached_property
     def agreement(self) -> Agreement | None:

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from commonscale.analysis.criteria import criteria_table
+from commonscale.analysis.criteria import criteria_table, has_criteria_as_contexts
 from commonscale.analysis.findings import Findings
 from commonscale.analysis.reasons import reasons_table, sentence, shown_digits
+from commonscale.analysis.tables import adjusted_table
 from commonscale.core.formatting import quoted
 from commonscale.core.ids import key_of, keys_of
 from commonscale.reading.reviews import Reviews
@@ -63,9 +64,14 @@ def assessments(
     }
     criteria, parts = defaultdict(list), defaultdict(list)
     for item, name, score, mean in criteria_table(found, reviews).drop("n").iter_rows():
-        criteria[key_of(item)].append((names[name], reviews.weights[reviews.criteria.index(name)], score, mean))
+        weight = reviews.weights[reviews.criteria.index(name)] if name in names else 1
+        criteria[key_of(item)].append((names.get(name) or redact(name), weight, score, mean))
     marks, comments = _marks(reviews, list(names.values())), _comments(reviews, redact, titles)
-    for part in reasons_table(fitted, np.arange(len(keys))).iter_rows(named=True):
+    reasons = reasons_table(fitted, np.arange(len(keys)))
+    if has_raters and fitted.ratings.contexts is not None:
+        reasons = _by_review(reasons, shown_digits(fitted))
+        marks = _marks_by_context(found, redact) if has_criteria_as_contexts(fitted.ratings, reviews) else marks
+    for part in reasons.iter_rows(named=True):
         pair = keys[part["item"]], key_of(part["rater"])
         own = (marks.get(pair, []), comments.get(pair, [])) if has_raters and pair[1] else ([], [])
         parts[pair[0]].append(Part(part["rating"], part["adds"], part["percent"], _reason(part), *own))
@@ -77,6 +83,22 @@ def assessments(
         given.sort(key=lambda part: (-sign * (part.rating or 0), -part.adds, str(part)))
         others = [part for part in parts[key] if part.rating is None]
         yield key, Assessment(score, mean, digits, criteria[key], given, others, sorted(comments.get((key, ""), [])))
+
+
+def _by_review(reasons: pl.DataFrame, digits: int) -> pl.DataFrame:
+    """Make one part of all the marks that a rater gave an item."""
+    is_merged = pl.col("rater").is_not_null() & (pl.len().over("item", "rater") > 1)
+    reviews = reasons.filter(is_merged).group_by("item", "rater", maintain_order=True)
+    merged = reviews.agg(pl.sum("n", "percent", "adds"), pl.mean("rating", "converted").round(digits))
+    return pl.concat([merged.with_columns(kind=pl.lit("review")), reasons.filter(~is_merged)], how="diagonal_relaxed")
+
+
+def _marks_by_context(found: Findings, redact: Redactor) -> dict[tuple[str, str], list[tuple[str, float | None]]]:
+    """Do what `_marks` does, where the criteria are contexts."""
+    marks, table = defaultdict(list), adjusted_table(found.fitted).sort("context")
+    for item, rater, context, rating in table.select("item", "rater", "context", "rating").iter_rows():
+        marks[key_of(item), key_of(rater)].append((redact(key_of(context)), rating))
+    return marks
 
 
 def _reason(part: dict[str, Any]) -> str:

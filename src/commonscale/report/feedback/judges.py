@@ -40,6 +40,8 @@ def records(found: Findings) -> Iterator[tuple[str, Record]]:
     if fitted.ratings.rater_ids is None:
         return
     table = adjusted_table(fitted)
+    if fitted.ratings.contexts is not None:  # an entry has one row, with the mean of the judge's marks
+        table = table.group_by("rater", "item").agg(pl.mean("rating", "converted"))
     others = ((rating.sum() - rating) / (pl.len() - 1)).over("item")
     table = table.with_columns(
         keys_of(table["rater"]), keys_of(table["item"]), others=pl.when(pl.len().over("item") > 1).then(others)
