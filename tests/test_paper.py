@@ -3,6 +3,7 @@
 import json
 import pickle
 import re
+import runpy
 from html import unescape
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from helpers import EXAMPLE, run
+from helpers import EXAMPLE, ROOT, run
 from markdown_it import MarkdownIt
 
 import commonscale
@@ -238,3 +239,12 @@ def test_settings_record_the_version_and_the_seed_and_repeat_the_run():
     usual = commonscale.score(EXAMPLE).settings
     assert usual["seed"] == 0
     assert commonscale.Live(EXAMPLE, **usual).result().settings == usual
+
+
+def test_the_page_on_systems_says_what_its_example_gives():
+    path = ROOT / "examples" / "invented_systems.csv"
+    assert runpy.run_path(str(path.with_name("invent_systems.py")))["invent"]().equals(pl.read_csv(path))
+    result = commonscale.score(path, item="system", context="prompt")
+    assert commonscale.to_markdown(result.items) in (ROOT / "docs" / "systems.md").read_text()
+    differ = {(row["item"], row["other"]): row["p_value"] < 0.05 for row in result.differences().iter_rows(named=True)}
+    assert [differ["Alder", "Birch"], differ["Alder", "Cedar"], differ["Birch", "Cedar"]] == [False, True, True]
