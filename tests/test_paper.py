@@ -216,7 +216,7 @@ def test_numbers_are_rounded_by_what_they_are(make):
 
 def test_sentences_wrap_in_latex():
     table = pl.DataFrame({"statistic": ["alpha"], "value": [0.5], "meaning": ["word " * 20]})
-    assert commonscale.to_latex(table).startswith(r"\begin{tabular}{lrp{0.4\linewidth}}")
+    assert commonscale.to_latex(table).startswith(r"\begin{tabular}{lrp{0.35\linewidth}}")
 
 
 @pytest.mark.parametrize(("name", "typeset"), [("t.md", commonscale.to_markdown), ("t.tex", commonscale.to_latex)])

@@ -70,7 +70,7 @@ def _rows(
 def _latex_alignment(column: pl.Series) -> str:
     """Put numbers right and text left. Sentences get a width, or they would run off the page."""
     if column.dtype == pl.String and (column.str.len_chars() > _LONGEST_LINE).any():
-        return r"p{0.4\linewidth}"
+        return r"p{0.35\linewidth}"
     return "r" if holds_numbers(column) else "l"
 
 
