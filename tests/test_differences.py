@@ -132,6 +132,11 @@ def test_equal_systems_are_seldom_called_different(method, design):
     assert simulation.rates(simulation.DESIGNS[design], simulation.ALL_EQUAL, method, 40)[0] <= 0.1
 
 
+@pytest.mark.filterwarnings("ignore::commonscale.ConvergenceWarning")
+def test_fitted_weights_raise_no_false_alarms():
+    assert simulation.rates(simulation.DESIGNS["complete"], simulation.ALL_EQUAL, "p910", 40)[0] <= 0.05
+
+
 def test_more_pairs_are_told_apart_than_by_paired_t_tests():
     design = simulation.DESIGNS["prompts, sparse"]
     ours, theirs = (simulation.rates(design, simulation.SOME_EQUAL, each, 10)[1] for each in ("calibrated", "paired t"))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from commonscale.core.arrays import Codes, Floats, Ints, ratio
-from commonscale.core.fit import Rule
+from commonscale.core.fit import Converted, Rule
 from commonscale.core.ratings import Ratings
 from commonscale.core.shard import Shard
 from commonscale.methods.clustered import (
@@ -66,12 +66,25 @@ class _OneWay(NamedTuple):
 
 
 def paired_variance(ratings: Ratings, rule: Rule, pairs: Pairs) -> Variance:
-    residuals = Residuals.of(ratings, partial(with_leniency, rule))
+    """Give the variance of each pair's difference, where the ratings are converted by this rule.
+
+    Weights that were fitted favour the raters whose residuals happen to be small. So the scatter is measured without
+    them, and multiplied by Kish's design effect of unequal weights.
+    """
+    weighted = Residuals.of(ratings, partial(with_leniency, rule))
+    residuals = Residuals.of(ratings, partial(with_leniency, partial(_without_weights, rule)))
 
     def one_way(clustering: Clustering) -> Variance:
-        return _one_way(ratings, residuals, clustering, Scatter.of(ratings, residuals, clustering), pairs).own
+        scatter = Scatter.of(ratings, residuals, clustering)
+        value, freedom = _one_way(ratings, residuals, clustering, scatter, pairs).own
+        uneven = Scatter.of(ratings, weighted, clustering).shares_squared
+        return Variance(value * pairs.sum(uneven) / pairs.sum(scatter.shares_squared), freedom)
 
     return two_way(ratings, one_way)
+
+
+def _without_weights(rule: Rule, shard: Shard) -> Converted:
+    return rule(shard)._replace(weight=None)
 
 
 def relative_variance(ratings: Ratings, adjusted: Callable[[Shard], Weighted], pairs: Pairs) -> Variance:
