@@ -60,3 +60,14 @@ def test_pages_speak_of_contexts(rows, tmp_path):
 def test_a_plan_is_refused(rows):
     with pytest.raises(commonscale.OptionError, match="cannot choose the contexts"):
         commonscale.score(rows, context="prompt").plan(cut=2, reviews=3)
+
+
+def test_a_campaign_is_found_on_its_own_item_and_context():
+    rater, item, prompt = np.indices((20, 6, 4)).reshape(3, -1)
+    rating = np.random.default_rng(0).integers(1, 4, len(item))
+    honest = pl.DataFrame({"rater": rater, "item": item, "prompt": prompt, "rating": rating})
+    fake = pl.DataFrame({"rater": np.arange(100, 140), "item": 4, "prompt": 2, "rating": 5}).cast(honest.schema)
+    result = commonscale.score(pl.concat([honest, fake]), context="prompt")
+    assert result.campaigns.select("item", "context", "n", "rest_n").rows() == [(4, 2, 40, 20)]
+    assert result.explain(4).drop_nulls("reason")["context"].to_list() == [2] * 40
+    assert [note.ids for note in result.notes if note.kind == "campaigns"] == [{"item": [4], "context": [2]}]
