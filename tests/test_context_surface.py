@@ -71,3 +71,12 @@ def test_a_campaign_is_found_on_its_own_item_and_context():
     assert result.campaigns.select("item", "context", "n", "rest_n").rows() == [(4, 2, 40, 20)]
     assert result.explain(4).drop_nulls("reason")["context"].to_list() == [2] * 40
     assert [note.ids for note in result.notes if note.kind == "campaigns"] == [{"item": [4], "context": [2]}]
+
+
+def test_columns_of_criteria_are_each_scored_over_the_contexts(rows):
+    uneven = rows.filter((pl.col("item") != "S0") | (pl.col("prompt") > 9))
+    both = commonscale.score(
+        uneven.with_columns(style=pl.col("rating") + 1), context="prompt", rating=["rating", "style"]
+    )
+    alone = commonscale.score(uneven, context="prompt").items["score"]
+    assert both.criteria.filter(criterion="rating")["score"].to_list() == pytest.approx(alone.to_list(), abs=1e-4)

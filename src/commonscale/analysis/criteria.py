@@ -6,6 +6,7 @@ import polars as pl
 from commonscale.analysis.contexts import outputs_table
 from commonscale.analysis.findings import Findings
 from commonscale.analysis.tables import adjusted_table, items_table
+from commonscale.core.contexts import Contexts
 from commonscale.core.ids import keys_of
 from commonscale.core.packing import Rows
 from commonscale.core.ratings import Ratings
@@ -50,10 +51,15 @@ def _scored(found: Findings, given: pl.DataFrame, scale: Scale | None) -> pl.Dat
     whole = found.fitted.ratings
     has_raters = whole.rater_ids is not None
     places, item = np.unique(given["place"].to_numpy(), return_inverse=True)
+    contexts = None
+    if whole.contexts is not None:  # the shards then start out with the outputs as their items
+        ids, context = given["context"].unique().sort(), (given["context"].rank("dense") - 1).to_numpy()
+        outputs, item = np.unique(item * len(ids) + context, return_inverse=True)
+        contexts = Contexts(ids, *np.divmod(outputs, len(ids)))
     names = given["rater"] if has_raters else pl.repeat("", len(given), eager=True)
     rater_ids, rater = names.unique().sort(), (names.rank("dense") - 1).to_numpy()
     rows = Rows(rater.astype(np.uint32), item.astype(np.uint32), whole.sign * given["mark"].to_numpy())
-    engine, _ = into_shards([rows], len(rater_ids), len(places), "mean" if has_raters else None)
+    engine, _ = into_shards([rows], len(rater_ids), int(item.max()) + 1, "mean" if has_raters else None)
     ratings = Ratings(engine, pl.Series(places), rater_ids if has_raters else None, (), whole.sign, scale)
-    fitted = Fitted.of(ratings, found.fitted.method)
+    fitted = Fitted.of(ratings if contexts is None else ratings.in_contexts(contexts), found.fitted.method)
     return items_table(fitted, np.arange(len(places), dtype=np.uint32), None).select("item", "n", "score", "mean")

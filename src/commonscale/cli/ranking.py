@@ -68,7 +68,12 @@ def raters(
         item = pl.col("item").cast(pl.String)
         moves = {kind: item.filter(change=kind).str.join(", ") for kind in ("enters", "leaves")}
         table = table.join(changes.group_by(keys).agg(**moves), on=keys, how="left", maintain_order="left")
-        notes = [*notes, influence_note(changes, cut), *tie_notes(result.items, "cut", cut)]
+        alone = Message("one_rater", "There is only one rater, so the top {cut} rests on them alone.", cut=cut)
+        notes = [
+            *notes,
+            influence_note(changes, cut) if len(table) > 1 else alone,
+            *tie_notes(result.items, "cut", cut),
+        ]
     elif (
         on_terminal(output)
         and not marks
