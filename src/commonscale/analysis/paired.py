@@ -96,7 +96,8 @@ def relative_variance(ratings: Ratings, adjusted: Callable[[Shard], Weighted], p
     ]
     own = np.sum([part.own.value for part in parts], axis=0)
     relative = ratio(own, np.sum([part.pooled for part in parts], axis=0), np.nan)
-    return Variance(relative, satterthwaite(own, *(part.own for part in parts)))
+    # The model's variance may rest on either part alone, as on the few raters whose taste it allows for.
+    return Variance(relative, np.min([part.own.freedom for part in parts], axis=0))
 
 
 def _one_way(ratings: Ratings, residuals: Residuals, clustering: Clustering, scatter: Scatter, pairs: Pairs) -> _OneWay:
