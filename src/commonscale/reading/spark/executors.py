@@ -60,8 +60,9 @@ class Plan:
     weightings: dict[str, Weighting] = field(default_factory=dict)
     """Where ratings have weights, each group's under the key of its id."""
 
-    def table(self, rows: pl.DataFrame) -> Table:
-        """Present some rows to the stages."""
+    def table(self, rows: pl.DataFrame | None = None) -> Table:
+        """Present some rows to the stages, or empty columns to those that come after parsing."""
+        rows = pl.DataFrame(schema=list(map(str, self.positions))) if rows is None else rows
         place, read = self.positions.index, frame_reader(rows)
         return UnorderedTable(
             NAME,
@@ -163,7 +164,7 @@ def joined(arrivals: Iterator[Any]) -> tuple[CodedRatings, Observations, list[Da
 
 def cleaned(plan: Plan, arrivals: Iterator[Any]) -> tuple[CodedRatings, Observations, DataError | OptionError | None]:
     """Join and clean the pieces of one partition."""
-    (coded, observed, errors), table, options = joined(arrivals), plan.table(pl.DataFrame()), plan.options
+    (coded, observed, errors), table, options = joined(arrivals), plan.table(), plan.options
     if coded.chunks:
         take_contexts(coded, table, plan.contexts)
     try:

@@ -6,8 +6,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import polars as pl
-
 from commonscale.core.errors import DataError
 from commonscale.engines.spark import Cluster
 from commonscale.reading.clean.contexts import Separation, separating
@@ -39,7 +37,7 @@ def _weightings(plan: Plan, pieces: Cluster[Any]) -> dict[str, Weighting]:
 
 def _weight_totals(plan: Plan, arrivals: Iterator[Any]) -> Iterator[list[tuple[str, WeightTotals] | Exception]]:
     """List the totals of each group in a partition, or else the error in its rows."""
-    (coded, _, error), table = cleaned(plan, arrivals), plan.table(pl.DataFrame())
+    (coded, _, error), table = cleaned(plan, arrivals), plan.table()
     if error:
         yield [error]
         return
