@@ -1,5 +1,6 @@
 """Does one item beat another? And the intervals that `mean` and `p910` have without a bootstrap."""
 
+import json
 import runpy
 from itertools import combinations, pairwise
 from pathlib import Path
@@ -141,3 +142,38 @@ def test_more_pairs_are_told_apart_than_by_paired_t_tests():
     design = simulation.DESIGNS["prompts, sparse"]
     ours, theirs = (simulation.rates(design, simulation.SOME_EQUAL, each, 10)[1] for each in ("calibrated", "paired t"))
     assert ours > theirs
+
+
+def test_one_mean_gets_students_interval():
+    ratings = [1, 5, 6, 4, 9, 5]
+    items = commonscale.score({"item": ["A"] * 6, "rating": ratings}, method="mean", confidence_level=0.9).items
+    assert items.select("low", "high").row(0) == pytest.approx(stats.ttest_1samp(ratings, 0).confidence_interval(0.9))
+
+
+def test_a_single_rating_borrows_the_scatter_of_other_items():
+    rows = invented(quality=[0, 0, 0]).filter((pl.col("item") > 0) | (pl.col("rater") == 0))
+    items = scored(rows, method="mean", scale=(-9, 9)).items.sort("item")
+    assert (items["high"] - items["low"]).to_list() == pytest.approx([4.3, 0.65, 0.65], rel=0.3)
+    alone = commonscale.score({"item": ["A", "B"], "rating": [2, 4]}, method="mean", scale=(1, 5)).items
+    assert alone.select("low", "high").rows() == [(1, 5), (1, 5)]
+
+
+@pytest.mark.parametrize("lone", ["rater", "prompt"])
+def test_the_means_interval_holds_where_one_rater_or_prompt_gives_all_of_an_items_ratings(lone):
+    rng, held = np.random.default_rng(0), []
+    item, rater, prompt = np.indices((12, 10, 10)).reshape(3, -1)
+    for _ in range(15):
+        rating = rng.normal(size=10)[rater] + rng.normal(size=10)[prompt] + rng.normal(0, 0.5, len(item))
+        rows = pl.DataFrame({"item": item, "rater": rater, "prompt": prompt, "rating": rating})
+        items = scored(rows.filter((pl.col("item") > 9) | (pl.col(lone) == pl.col("item"))), method="mean").items
+        held.extend(items.filter(pl.col("n") == 10).select((pl.col("low") < 0) & (pl.col("high") > 0)).to_series())
+    assert np.mean(held) > 0.9
+
+
+@pytest.mark.filterwarnings("ignore::commonscale.ConvergenceWarning")
+@pytest.mark.parametrize("name", ["complete", "gaps", "sparse"])
+def test_the_intervals_of_p910_equal_sureals(name):
+    expected = json.loads((HERE / "golden" / f"{name}.json").read_text())["p910"]["margin"]
+    items = commonscale.score(HERE / "golden" / f"{name}.csv", method="p910").items.filter(pl.col("n") > 1)
+    margins = dict(items.select("item", pl.col("high") - pl.col("score")).rows())
+    assert margins == pytest.approx({item: expected[item] for item in margins}, abs=1e-5)

@@ -15,7 +15,7 @@ from commonscale import DataError, OptionError
         {"method": "mean", "quantile_method": "hazen"},
         {"method": "rating-estimator", "quantile_method": "nearest"},
         {"method": "bayesian", "prior_weight": -1},
-        {"method": "mean", "confidence_level": 0.9},
+        {"method": "zscore", "confidence_level": 0.9},
         {"bootstrap": 100},
         {"confidence_level": 95},
         {"scale": (10, 1)},

@@ -13,8 +13,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import oracle
+from sureal import P910AnnexEModel
 from sureal.dataset_reader import RawDatasetReader
-from sureal.subjective_model import SubjectMLEModelProjectionSolver
 
 # The number of items that each rater rates, out of 12, and the step between two ratings.
 DESIGNS = {"complete": ([12] * 8, 1), "gaps": ([12, 11, 10, 10, 9, 9, 8, 8, 7], 0.5), "sparse": ([1, 2, 3, 4] * 5, 1)}
@@ -40,10 +40,11 @@ def sureal_p910(rows):
         for at, item in enumerate(items)
     ]
     study = SimpleNamespace(ref_videos=[{"content_id": 0, "path": "source"}], dis_videos=videos, ref_score=10)
-    found = SubjectMLEModelProjectionSolver(RawDatasetReader(study)).run_modeling()
+    found = P910AnnexEModel(RawDatasetReader(study)).run_modeling()
     return {
         "sureal": version("sureal"),
         "score": dict(zip(items, found["quality_scores"], strict=True)),
+        "margin": dict(zip(items, found["quality_scores_ci95"][0], strict=True)),
         "bias": dict(zip(raters, found["observer_bias"], strict=True)),
     }
 

@@ -98,7 +98,7 @@ class RatingStore:
         """Give the present scores. There must be a rating."""
         if self._findings is None:
             fitted = self._followed(self._running) if self._running else None
-            self._findings = Findings(fitted or self._refit())
+            self._findings = Findings(fitted or self._refit(), is_live=True)
         return self._findings
 
     def row_of(self, item: str) -> int | None:
@@ -112,7 +112,8 @@ class RatingStore:
         if self.n_ratings:
             return self.findings().top(n)
         one = read(pl.DataFrame({"rater": [0], "item": [0], "rating": [0]}), ReadingOptions()).groups[0]
-        return Findings(Fitted.of(one, self.method)).items.clear().with_columns(item=self.item_column.ids([]))
+        findings = Findings(Fitted.of(one, self.method), is_live=True)
+        return findings.items.clear().with_columns(item=self.item_column.ids([]))
 
     def refresh(self) -> None:
         """Make the findings those of a full fit."""

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from commonscale.core.arrays import Ints
+from commonscale.core.arrays import Floats, Ints
 from commonscale.core.fit import Converted, Fit
 from commonscale.core.ratings import Ratings
 from commonscale.core.shard import Shard
 from commonscale.core.summary import Summary
 from commonscale.methods.base import Caveats, Fitted, Method
+from commonscale.methods.clustered import item_variance
 from commonscale.methods.incremental import IncrementalFit
 
 
@@ -21,11 +22,15 @@ class Mean(Method):
     summary = "The plain average."
     description = "A score is the plain average of an item's marks."
     caveats = Caveats(ignores_leniency=True)
+    has_margins = True
     is_incremental = True
     takes_weights = True
 
     def fit(self, ratings: Ratings) -> Fit:
         return plain_fit(ratings.summary)
+
+    def margins(self, fitted: Fitted) -> Floats:
+        return item_variance(fitted.ratings, fitted.fit).reach(self.coverage)
 
     def incremental(self, fitted: Fitted, codes: Ints, n_items: int) -> IncrementalFit:
         return RunningMean(fitted.fit)
