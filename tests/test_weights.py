@@ -229,3 +229,11 @@ def test_inspect_shows_the_weight_and_the_time(tmp_path):
     PANEL.write_csv(tmp_path / "r.csv")
     shown = run("inspect", tmp_path / "r.csv", "--weight", "w", "--time", "round", "--half-life", "2").stdout
     assert [line.split(",")[2] for line in shown.splitlines()[4:]] == ["weight", "time"]
+
+
+def test_ages_that_say_nothing_leave_the_items_their_differences():
+    random = np.random.default_rng(1)
+    rater, item = random.integers(0, 60, 1500), random.integers(0, 600, 1500)
+    rating = random.normal(0, 0.6, 600)[item] + random.normal(0, 1, 1500)
+    rows = pl.DataFrame({"rater": rater, "item": item, "rating": rating, "round": random.uniform(0, 3, 1500)})
+    assert items(rows, time="round", half_life=1)["score"].std() > 0.6 * items(rows)["score"].std()

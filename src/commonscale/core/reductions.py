@@ -89,3 +89,11 @@ def _add_to_raters(item: Codes, first_mark: Ints, first_row: Ints, value: Floats
         sums[2, rater] = second
         sums[3, rater] = third
         sums[4, rater] = fourth
+
+
+def weight_sums(shard: Shard) -> Floats:
+    """Give a row for each item with the sum of its ratings' weights, and the sum of their squares."""
+    assert shard.weight is not None
+    return np.column_stack(
+        [sum_by_item(shard, shard.mark, by_row=each)[:, 0] for each in (shard.weight, shard.weight**2)]
+    )

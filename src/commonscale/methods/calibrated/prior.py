@@ -9,6 +9,7 @@ import numpy as np
 from commonscale.core.arrays import Floats
 from commonscale.core.optimise import maximise
 from commonscale.core.ratings import Ratings
+from commonscale.core.reductions import weight_sums
 from commonscale.methods.calibrated.skew_normal import SkewNormal
 
 MOST_ITEMS = 50_000  # a prior with seven parameters needs no more, so beyond this it is fitted to a sample
@@ -84,6 +85,10 @@ class Prior:
     def fitted_to(cls, evidence: Evidence, ratings: Ratings, batch_slope: float, openness: float) -> "Prior":
         """Find the parameters of greatest posterior density, by the marginal likelihood of the items' averages."""
         summary, unit = ratings.summary, ratings.summary.variance**0.5
+        if summary.weighted is not None:
+            # A light rating is heeded less, but scatters no more. If it seemed to, no variance would be left for items.
+            total, squares = ratings.engine.total(weight_sums).T
+            evidence = evidence._replace(precision=evidence.precision * total / squares)
         if (stride := -(-len(evidence.n) // MOST_ITEMS)) > 1:
             evidence = Evidence(*(column[ratings.item_places % stride == 0] for column in evidence))
         start = HYPERPRIOR_MEAN._replace(ceiling=(summary.range.high - summary.mean) / unit)
@@ -134,6 +139,7 @@ class Prior:
     def _features(self, evidence: Evidence) -> _Features:
         popularity = self.openness * np.log(np.maximum(evidence.n, FEWEST) / POPULAR)
         by_batch = self.batch_slope * (evidence.batch_mean - self.usual_batch) / self.unit
+        by_batch *= np.minimum(evidence.n, 1)  # a batch says no more of an item than the ratings that put it there
         return _Features(by_batch, np.minimum(popularity, 0), np.maximum(popularity, 0))
 
     def _standardised(self, evidence: Evidence) -> tuple[Floats, Floats]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from commonscale.core.arrays import Floats
 from commonscale.core.ratings import Ratings
-from commonscale.core.reductions import sum_by_item
+from commonscale.core.reductions import weight_sums
 from commonscale.core.shard import Shard
 
 
@@ -15,17 +15,10 @@ def within_effective_numbers(ratings: Ratings) -> Ratings:
 
     That is Kish's `sum(w)**2 / sum(w**2)`. So no item is surer for its weights, and weighted means stay as they are.
     """
-    total, squares = ratings.engine.total(_weight_sums).T
+    total, squares = ratings.engine.total(weight_sums).T
     if (squares <= total).all():
         return ratings
     return replace(ratings, engine=ratings.engine.derive(_scaled, total / np.maximum(total, squares)))
-
-
-def _weight_sums(shard: Shard) -> Floats:
-    assert shard.weight is not None
-    return np.column_stack(
-        [sum_by_item(shard, shard.mark, by_row=each)[:, 0] for each in (shard.weight, shard.weight**2)]
-    )
 
 
 def _scaled(shard: Shard, factor: Floats) -> Shard:
