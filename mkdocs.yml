@@ -30,6 +30,7 @@ nav:
       - report.md
       - feedback.md
       - live.md
+      - follow.md
       - scale.md
   - Evidence:
       - accuracy.md
