@@ -237,3 +237,11 @@ def test_ages_that_say_nothing_leave_the_items_their_differences():
     rating = random.normal(0, 0.6, 600)[item] + random.normal(0, 1, 1500)
     rows = pl.DataFrame({"rater": rater, "item": item, "rating": rating, "round": random.uniform(0, 3, 1500)})
     assert items(rows, time="round", half_life=1)["score"].std() > 0.6 * items(rows)["score"].std()
+
+
+@pytest.mark.parametrize("options", [{"weight": "w"}, {"time": "round", "half_life": 1}, {"duplicates": "keep"}])
+def test_a_criterion_is_scored_as_its_column_alone_would_be(options):
+    table = pl.concat([PANEL, PANEL.head(3).with_columns(rating=1.0)]).with_columns(other=pl.col("rating").reverse())
+    criteria = commonscale.score(table, rating=["rating", "other"], **options).criteria
+    alone = scores(table, rating="other", **options)
+    assert by_item(criteria.filter(criterion="other")) == pytest.approx(alone)

@@ -13,6 +13,7 @@ from commonscale.core.ratings import Ratings
 from commonscale.core.rubric import Scale
 from commonscale.engines.sharding import into_shards
 from commonscale.methods import Fitted
+from commonscale.reading.pack.weights import within_effective_numbers
 from commonscale.reading.reviews import Reviews
 
 MOST_CRITERIA = 20
@@ -58,8 +59,11 @@ def _scored(found: Findings, given: pl.DataFrame, scale: Scale | None) -> pl.Dat
         contexts = Contexts(ids, *np.divmod(outputs, len(ids)))
     names = given["rater"] if has_raters else pl.repeat("", len(given), eager=True)
     rater_ids, rater = names.unique().sort(), (names.rank("dense") - 1).to_numpy()
-    rows = Rows(rater.astype(np.uint32), item.astype(np.uint32), whole.sign * given["mark"].to_numpy())
-    engine, _ = into_shards([rows], len(rater_ids), int(item.max()) + 1, "mean" if has_raters else None)
+    assert whole.origin is not None
+    weight = whole.origin.weights(given["row"].to_numpy())
+    rows = Rows(rater.astype(np.uint32), item.astype(np.uint32), whole.sign * given["mark"].to_numpy(), weight=weight)
+    engine, _ = into_shards([rows], len(rater_ids), int(item.max()) + 1, whole.origin.merging)
     ratings = Ratings(engine, pl.Series(places), rater_ids if has_raters else None, (), whole.sign, scale)
-    fitted = Fitted.of(ratings if contexts is None else ratings.in_contexts(contexts), found.fitted.method)
+    ratings = ratings if contexts is None else ratings.in_contexts(contexts)
+    fitted = Fitted.of(ratings if weight is None else within_effective_numbers(ratings), found.fitted.method)
     return items_table(fitted, np.arange(len(places), dtype=np.uint32), None).select("item", "n", "score", "mean")

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from commonscale.core.arrays import Ints
+from commonscale.core.arrays import Floats, Ints
 from commonscale.core.contexts import Contexts
 from commonscale.core.packing import Rows
 
@@ -37,8 +37,17 @@ class Origin:
         merging: str | None,
     ) -> Self:
         """Keep what is needed of the rows. Ratings that lie in the caller's own frame could change, and are copied."""
-        own = [rows._replace(rating=np.require(rows.rating, requirements="O"), weight=None) for rows in chunks]
+        own = [rows._replace(rating=np.require(rows.rating, requirements="O")) for rows in chunks]
         return cls(own, list(map(compact, row_numbers)), item_ids, contexts, merging)
+
+    def weights(self, row_numbers: Ints) -> Floats | None:
+        """Give what the ratings in these rows of the source count for, or None if all count alike."""
+        weights = [rows.weight for rows in self.chunks if rows.weight is not None]
+        if not weights:
+            return None
+        own = expanded(self.row_numbers)
+        order = np.argsort(own)
+        return np.concatenate(weights).take(order[np.searchsorted(own, row_numbers, sorter=order)])
 
 
 def compact(numbers: range | Ints) -> range | Ints:

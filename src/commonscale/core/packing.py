@@ -47,7 +47,7 @@ def pack(rows: Rows, n_items: int, duplicates: str | None) -> tuple[Shard, Codes
     rater, starts, rows = _by_rater(rows)
     item, rating, weight = rows.item.astype(np.uint32, copy=False), rows.rating.astype(np.float64), rows.weight
     repeated = np.empty((0, 2), np.uint32)
-    if duplicates and len(repeats := _find_repeats(item, starts, n_items)):
+    if duplicates and len(repeats := find_repeats(item, starts, n_items)):
         later = repeats[:, 0]
         repeated = np.column_stack([rater[np.searchsorted(starts, later, "right") - 1], item[later]])
         weight = None if weight is None else weight.copy()
@@ -73,14 +73,14 @@ def _by_rater(rows: Rows) -> tuple[Codes, Ints, Rows]:
     return present + lowest, starts_of(counts[present]), rows.part(slice(0), order)
 
 
-def _find_repeats(item: Codes, starts: Ints, n_items: int) -> Codes:
+def find_repeats(item: Codes, starts: Ints, n_items: int) -> Codes:
+    """Give each row whose rater has rated its item before, with the row in which they first did."""
     repeats = np.empty((len(item), 2), np.uint32)
     return repeats[: _list_repeats(item, starts, np.full(n_items, -1, np.int32), repeats)]
 
 
 @kernel
 def _list_repeats(item: Codes, starts: Ints, first_seen: Places, repeats: Codes) -> int:
-    """List each row whose rater has rated its item before, with the row in which they first did."""
     found = 0
     for rater in range(len(starts) - 1):
         first = starts[rater]

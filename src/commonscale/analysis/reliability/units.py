@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from commonscale.core.packing import Rows, _find_repeats, pack
+from commonscale.core.packing import Rows, find_repeats, pack
 from commonscale.core.ratings import Ratings
 from commonscale.core.shard import Shard
 from commonscale.core.subsets import keep_items
@@ -37,4 +37,4 @@ def pairable(units: Ratings) -> Ratings | None:
 
 
 def _has_weights_or_repeats(shard: Shard) -> bool:
-    return shard.weight is not None or len(_find_repeats(shard.item, shard.rater_rows, shard.n_items)) > 0
+    return shard.weight is not None or len(find_repeats(shard.item, shard.rater_rows, shard.n_items)) > 0
