@@ -3,50 +3,83 @@
 import struct
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from commonscale.core.arrays import Codes, starts_of, starts_of_equals
+from commonscale.core.arrays import Codes, Ints, starts_of, starts_of_equals
 from commonscale.core.packing import Rows
-from commonscale.core.shard import Shard
+from commonscale.reading.options import ReadingOptions
 
-ENTRY = np.dtype([("item", "<u4"), ("rating", "<f8")])
-SIZE = ENTRY.itemsize
 BLOCK_ROWS = 1 << 17
 
-entry = struct.Struct("<Id").pack
+Entries = NDArray[np.void]
+"""Ratings in the `dtype` of a `RecordFormat`."""
 
 
-def without(record: bytes, item: int) -> bytes:
-    """Give the record less its rating of that item, if it has one."""
-    code = item.to_bytes(4, "little")
-    at = record.find(code)
-    if at > 0 and at % SIZE:  # those bytes are part of something else
-        rows = np.flatnonzero(np.frombuffer(record, ENTRY)["item"] == item)
-        at = SIZE * int(rows[0]) if len(rows) else -1
-    return record if at < 0 else record[:at] + record[at + SIZE :]
+class RecordFormat:
+    """The entries of a record: an item's code and a rating, and the stated weight and the time where those are used."""
+
+    def __init__(self, *, has_weight: bool = False, has_time: bool = False) -> None:
+        self.has_weight, self.has_time = has_weight, has_time
+        self.extras = ["weight"] * has_weight + ["time"] * has_time
+        self.dtype = np.dtype([("item", "<u4"), *((name, "<f8") for name in ("rating", *self.extras))])
+        self.size = self.dtype.itemsize
+        self._layout = "<Id" + "d" * len(self.extras)
+
+    @classmethod
+    def of(cls, options: ReadingOptions) -> Self:
+        return cls(has_weight=options.weight is not None, has_time=options.half_life is not None)
+
+    def entry(self, item: int, rating: float, weight: float = 1.0, time: float = 0.0) -> bytes:
+        """Give a record of one rating. What the format has no place for is left out."""
+        if not self.extras:
+            return struct.pack(self._layout, item, rating)
+        return struct.pack(self._layout, item, rating, *[weight] * self.has_weight, *[time] * self.has_time)
+
+    def without(self, record: bytes, item: int) -> bytes:
+        """Give the record less its rating of that item, or the very same record if it has none."""
+        at, size = record.find(item.to_bytes(4, "little")), self.size
+        if at > 0 and at % size:  # those bytes are part of something else
+            rows = np.flatnonzero(self.entries(record)["item"] == item)
+            at = size * int(rows[0]) if len(rows) else -1
+        return record if at < 0 else record[:at] + record[at + size :]
+
+    def merged(self, record: bytes, newer: bytes) -> bytes:
+        """Join two records of one rater. Where both rate an item, the newer counts."""
+        if len(newer) == self.size:
+            return self.without(record, int.from_bytes(newer[:4], "little")) + newer
+        old, new = self.entries(record), self.entries(newer)
+        return (old[~np.isin(old["item"], new["item"])].tobytes() if record else b"") + newer
+
+    def entries(self, record: bytes) -> Entries:
+        """View a record, or several that are joined, as an array."""
+        return np.frombuffer(record, self.dtype)
+
+    def records(self, entries: Entries, starts: Ints) -> list[bytes]:
+        """Cut entries into records. `starts` is where each one starts, followed by where the last one ends."""
+        whole = entries.tobytes()
+        return [whole[start:end] for start, end in pairwise((self.size * starts).tolist())]
+
+    def blocks(self, records: list[bytes]) -> Iterator["Block"]:
+        """Join records that are not empty into blocks, with each one's position as its rater."""
+        lengths = np.fromiter(map(len, records), np.int64, len(records)) // self.size
+        for first, last in pairwise(starts_of_equals(starts_of(lengths)[:-1] // BLOCK_ROWS).tolist()):
+            raters = np.arange(first, last, dtype=np.uint32)
+            yield Block(raters, lengths[first:last], self.entries(b"".join(records[first:last])))
 
 
-def merged(record: bytes, newer: bytes) -> bytes:
-    """Join two records of one rater. Where both rate an item, the newer counts."""
-    if len(newer) == SIZE:
-        return without(record, int.from_bytes(newer[:4], "little")) + newer
-    old, new = np.frombuffer(record, ENTRY), np.frombuffer(newer, ENTRY)
-    return (old[~np.isin(old["item"], new["item"])].tobytes() if record else b"") + newer
+class Block:
+    """The entries of some whole raters."""
+
+    def __init__(self, raters: Codes, lengths: Ints, entries: Entries) -> None:
+        self.raters, self.lengths, self.entries = raters, lengths, entries
+
+    def rows(self, weight: Any = None) -> Rows:
+        return Rows(self.raters, self.entries["item"].copy(), self.entries["rating"].copy(), self.lengths, weight)
 
 
-def records_of(shard: Shard, item_code: Codes) -> list[bytes]:
-    """Give a record for each of a shard's raters. `item_code` turns the shard's codes into the store's."""
-    entries = np.empty(len(shard.item), ENTRY)
-    entries["item"], entries["rating"] = item_code.take(shard.item), shard.per_row(shard.mark)
-    whole = entries.tobytes()
-    return [whole[start:end] for start, end in pairwise((SIZE * shard.rater_rows).tolist())]
-
-
-def blocks_of(records: list[bytes]) -> Iterator[Rows]:
-    """Give the rows of records that are not empty, with each one's position as its rater."""
-    lengths = np.fromiter(map(len, records), np.int64, len(records)) // SIZE
-    for first, last in pairwise(starts_of_equals(starts_of(lengths)[:-1] // BLOCK_ROWS).tolist()):
-        entries = np.frombuffer(b"".join(records[first:last]), ENTRY)
-        raters = np.arange(first, last, dtype=np.uint32)
-        yield Rows(raters, entries["item"].copy(), entries["rating"].copy(), lengths[first:last])
+# The format without weights and times.
+_PLAIN = RecordFormat()
+ENTRY, SIZE, entry, without, merged = _PLAIN.dtype, _PLAIN.size, _PLAIN.entry, _PLAIN.without, _PLAIN.merged

@@ -12,7 +12,7 @@ from commonscale.core.packing import pack
 from commonscale.core.shard import Shard
 from commonscale.engines.threads import Threads, in_parallel
 from commonscale.live.drift import LeniencyDrift
-from commonscale.live.records import blocks_of
+from commonscale.live.records import RecordFormat
 from commonscale.live.running_sums import RunningSums, running_sums
 from commonscale.methods import Fitted
 
@@ -39,7 +39,9 @@ class RunningFit:
         """Take some records out of the sums and put others in. Give the scores, or None if they need a full fit."""
         if (n_items := len(item_ids)) > len(self._sums.n):
             self._sums, self._incremental = self._sums.for_items(n_items), self._incremental.for_items(n_items)
-        changed = Threads(in_parallel(lambda rows: pack(rows, n_items, None)[0], blocks_of(old + new)))
+        changed = Threads(
+            in_parallel(lambda block: pack(block.rows(), n_items, None)[0], RecordFormat().blocks(old + new))
+        )
         if not changed.shards:
             return None
         signs = np.repeat([-1.0, 1.0], [len(old), len(new)])

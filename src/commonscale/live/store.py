@@ -11,12 +11,16 @@ from commonscale.core.formatting import listing, quoted
 from commonscale.core.ratings import Ratings
 from commonscale.core.shard import Shard
 from commonscale.engines.sharding import into_shards
+from commonscale.live.batches import Stated, records_of
 from commonscale.live.ids import IdColumn
-from commonscale.live.records import SIZE, blocks_of, records_of
+from commonscale.live.records import RecordFormat
 from commonscale.live.running import RunningFit
+from commonscale.live.weights import WeightBasis
 from commonscale.methods import METHODS, Fitted, Method
 from commonscale.reading.clean.outliers import reach
 from commonscale.reading.options import ReadingOptions
+from commonscale.reading.pack.thresholds import at_least
+from commonscale.reading.pack.weights import within_effective_numbers
 from commonscale.reading.parse.numbers import LARGEST_RATING
 from commonscale.reading.pipeline import read
 
@@ -41,7 +45,10 @@ class RatingStore:
 
     def __init__(self, method: Method, options: ReadingOptions) -> None:
         require_incremental(method)
+        if options.is_weighted:
+            method.require_weights()
         self.method, self.options = method, options
+        self.format = RecordFormat.of(options)
         self.records: dict[str, bytes] = {}
         self.item_codes: dict[str, int] = {}
         self.rater_column, self.item_column = IdColumn(self.records), IdColumn(self.item_codes)
@@ -69,15 +76,30 @@ class RatingStore:
         """Give an item's code, which is a new one if the item is."""
         return self.item_codes.setdefault(key, len(self.item_codes))
 
-    def records_in(self, ratings: Ratings) -> Iterator[tuple[str, bytes]]:
+    def records_in(self, ratings: Ratings, stated: Stated | None = None) -> Iterator[tuple[str, bytes]]:
         """Give each rater's key and record, and learn the ids."""
         rater_keys = self.rater_column.learn_all(ratings.require_raters("Keeping scores live"))
         codes = np.array(list(map(self.item_code, self.item_column.learn_all(ratings.item_ids))), np.uint32)
 
         def keyed(shard: Shard) -> list[tuple[str, bytes]]:
-            return list(zip(map(rater_keys.__getitem__, shard.rater.tolist()), records_of(shard, codes), strict=True))
+            return list(
+                zip(
+                    map(rater_keys.__getitem__, shard.rater.tolist()),
+                    records_of(shard, self.format, codes, stated),
+                    strict=True,
+                )
+            )
 
         return iter(ratings.engine.total(keyed))
+
+    def rate(self, rater: str, item: str, rating: float, weight: float = 1.0, time: float = 0.0) -> None:
+        """Add or replace one rating, in which higher is better. Its weight must be above 0."""
+        code = self.item_code(item)
+        others = self.format.without(self.records.get(rater, b""), code)
+        self.put(rater, others + self.format.entry(code, rating, weight, time))
+
+    def wait_for_refit(self) -> None:
+        """Leave no fit half done, as before a copy or a fork."""
 
     def put(self, rater: str, record: bytes, n_changes: int = 1) -> None:
         """Replace all of a rater's ratings."""
@@ -86,7 +108,7 @@ class RatingStore:
             self.records[rater] = record
         else:
             self.rater_column.forget(rater)
-        self.n_ratings += (len(record) - len(old)) // SIZE
+        self.n_ratings += (len(record) - len(old)) // self.format.size
         self.n_changes += n_changes
         self._findings = None
         if self._running and self.n_changes <= MOST_CHANGED * self.n_ratings and self.n_ratings >= ALWAYS_REFIT_BELOW:
@@ -132,12 +154,23 @@ class RatingStore:
 
     def _refit(self) -> Fitted:
         self._fitted, self._counted, n_items = None, {}, len(self.item_codes)
-        shards, _ = into_shards(list(blocks_of(list(self.records.values()))), len(self.records), n_items, None)
+        options, blocks = self.options, list(self.format.blocks(list(self.records.values())))
+        basis = WeightBasis.of(blocks, options) if options.is_weighted else None
+        rows = [block.rows(basis and basis.weights(block.entries)) for block in blocks]
+        shards, _ = into_shards(rows, len(self.records), n_items, None)
         rater_ids = self.rater_column.ids(self.records)
         whole = Ratings(shards, self._current_item_ids(), rater_ids, sign=self.options.sign, scale=self.options.scale)
         ratings, self._rated = whole.subset(shards)
+        rated = ratings.item_ids
+        ratings = at_least(ratings, options.min_item_ratings, options.min_rater_ratings)
+        self._rated = self._rated[rated.is_in(ratings.item_ids.implode()).to_numpy()]
+        ratings = within_effective_numbers(ratings) if basis else ratings
         self._fitted, self.n_changes = Fitted.of(ratings, self.method), 0
-        if self.n_ratings >= ALWAYS_REFIT_BELOW:
+        if (
+            self.n_ratings >= ALWAYS_REFIT_BELOW
+            and not basis
+            and options.min_item_ratings * options.min_rater_ratings == 1
+        ):
             self._running = RunningFit(self._fitted, self._rated, shards, n_items)
         return self._fitted
 

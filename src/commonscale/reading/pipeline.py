@@ -21,6 +21,7 @@ from commonscale.reading.layout.review import Review
 from commonscale.reading.layout.roles import Layout
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.pack.groups import pack_groups
+from commonscale.reading.parse.coded import CodedRatings
 from commonscale.reading.parse.raw import RawColumns
 from commonscale.reading.parse.stage import parse
 from commonscale.reading.reviews import ReviewCollector, Reviews, without_comments
@@ -64,6 +65,8 @@ class Reading:
 
 Watcher = Callable[[Table, Layout | None, list[int], RawColumns], None]
 """Is shown the open table, its layout, and its kept and raw columns, each time that more is known about those."""
+Packer = Callable[[CodedRatings, Table, Layout, ReadingOptions], tuple[list[Ratings], pl.Series | None, list[Message]]]
+"""Does the last stage, as `pack_groups` does."""
 
 
 def read(
@@ -74,6 +77,7 @@ def read(
     may_reverse: bool = True,
     explains_repeats: bool = True,
     watch: Watcher = lambda *_: None,
+    packer: Packer = pack_groups,
 ) -> Reading:
     """Read a source on this machine.
 
@@ -109,7 +113,7 @@ def read(
     read_ids = coded.ids["item"]
     coded.ids["item"], export = flattened(coded.ids["item"], _exporter(source, layout))
     reviews = collector.reviews(coded, options)
-    groups, group_ids, group_notes = pack_groups(coded, table, layout, options)
+    groups, group_ids, group_notes = packer(coded, table, layout, options)
     kept, kept_notes = details.tables(read_ids, [group.item_ids for group in groups], group_ids)
     label = list(map(label_of, files)) or label_of(source)
     notes += group_notes + kept_notes

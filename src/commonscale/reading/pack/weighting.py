@@ -20,7 +20,7 @@ from commonscale.reading.parse.coded import CodedChunk, CodedRatings
 from commonscale.reading.parse.times import plain_numbers, seconds
 from commonscale.reading.sources.table import Table
 
-_LEAST, _MOST = 1e-60, 1e60  # within these, products and squares of weights stay finite and above 0
+LIGHTEST, HEAVIEST = 1e-60, 1e60  # within these, products and squares of weights stay finite and above 0
 _SHARE_IN_FULL = 0.1  # of the ratings, whatever the heaviest weigh
 _LEAST_SHARE_LEFT = 0.1  # of the ratings' worth, beside a time that is still to come
 _BIN_SHIFT = 44  # this leaves 8 of a float's 52 binary places, so the weights in one bin differ by under 0.4%
@@ -78,9 +78,7 @@ class WeightTotals:
         totals = cls(len(chunk.row_numbers), source=table.name)
         if coded.raw.weight is not None:
             weight = _checked_weights(chunk, coded.raw.weight, table)
-            rows = pl.DataFrame({"bin": weight.view(np.int64) >> _BIN_SHIFT, "total": weight, "squares": weight**2})
-            bins = rows.group_by("bin").agg(pl.len().cast(pl.Int64).alias("n"), pl.all().sum())
-            totals = replace(totals, bins=bins, lightest=weight.min(), heaviest=weight.max())
+            totals = replace(totals, bins=weight_bins(weight), lightest=weight.min(), heaviest=weight.max())
         if options.half_life is not None:
             at, half_life = coded.raw.times[0], HalfLife.of(options.half_life)
             differ = not np.array_equal(chunk.times[0], chunk.times[1], equal_nan=True)
@@ -127,7 +125,7 @@ class WeightTotals:
             self._check_newest(span)
         is_uniform = self.lightest >= self.heaviest and (span is None or span.oldest == span.newest)
         notes = () if span is None else (self._age_note(span, options),)
-        return Weighting(self._ordinary_weight(), span, order, is_uniform, notes)
+        return Weighting(ordinary_weight(self.bins), span, order, is_uniform, notes)
 
     def _check_newest(self, span: Span) -> None:
         """Refuse a mistyped year or a code such as 9999-12-31, which would make every true rating ancient."""
@@ -139,18 +137,6 @@ class WeightTotals:
                 place=span.newest_place,
                 cell=Quoted(span.newest_cell),
             )
-
-    def _ordinary_weight(self) -> float:
-        """Give the stated weight that counts as one rating.
-
-        At `sum(w**2) / sum(w)`, all ratings together count as Kish's effective number. One huge weight would then
-        leave nothing for the items that it has no part in, so it is lowered until a tenth of ratings count in full.
-        """
-        if self.bins.is_empty():
-            return 1.0
-        n, total, squares = self.bins.sort("bin").drop("bin").to_numpy().T
-        top = np.searchsorted(np.cumsum(n), (1 - _SHARE_IN_FULL) * (self.n_ratings - 1), "right")
-        return float(min(squares.sum() / total.sum(), total[top] / n[top]))
 
     def _age_note(self, span: Span, options: ReadingOptions) -> Message:
         newest: object = Quoted(span.newest_cell)
@@ -181,11 +167,30 @@ class Weighting(NamedTuple):
     def apply(self, coded: CodedRatings) -> None:
         """Replace each row's stated weight by what it counts for, or by none if all count the same."""
         for chunk in coded.chunks:
-            weight = 1.0 if chunk.weight is None else chunk.weight.clip(_LEAST, _MOST) / self.ordinary
+            weight = 1.0 if chunk.weight is None else chunk.weight.clip(LIGHTEST, HEAVIEST) / self.ordinary
             if self.span is not None:
                 weight = weight * np.exp2((chunk.times[self.date_order] - self.span.newest) / self.span.half_life)
-            chunk.weight = None if self.is_uniform else np.clip(weight, _LEAST, _MOST)
+            chunk.weight = None if self.is_uniform else np.clip(weight, LIGHTEST, HEAVIEST)
             chunk.times, chunk.cells = (), {}
+
+
+def weight_bins(weight: Floats) -> pl.DataFrame:
+    """Give a histogram of stated weights."""
+    rows = pl.DataFrame({"bin": weight.view(np.int64) >> _BIN_SHIFT, "total": weight, "squares": weight**2})
+    return rows.group_by("bin").agg(pl.len().cast(pl.Int64).alias("n"), pl.all().sum())
+
+
+def ordinary_weight(bins: pl.DataFrame) -> float:
+    """Give the stated weight that counts as one rating.
+
+    At `sum(w**2) / sum(w)`, all ratings together count as Kish's effective number. One huge weight would then
+    leave nothing for the items that it has no part in, so it is lowered until a tenth of ratings count in full.
+    """
+    if bins.is_empty():
+        return 1.0
+    n, total, squares = bins.sort("bin").drop("bin").to_numpy().T
+    top = np.searchsorted(np.cumsum(n), (1 - _SHARE_IN_FULL) * (n.sum() - 1), "right")
+    return float(min(squares.sum() / total.sum(), total[top] / n[top]))
 
 
 def _checked_weights(chunk: CodedChunk, at: int, table: Table) -> Floats:
@@ -198,7 +203,7 @@ def _checked_weights(chunk: CodedChunk, at: int, table: Table) -> Floats:
             place=table.locate(chunk.row_numbers[bad[0]], table.headers[at]),
             cell=chunk.quoted(at, int(bad[0])),
         )
-    return chunk.weight.clip(_LEAST, _MOST)
+    return chunk.weight.clip(LIGHTEST, HEAVIEST)
 
 
 def read_times(coded: CodedRatings, options: ReadingOptions) -> None:
