@@ -1,10 +1,12 @@
-"""What the follower needs of a database, and all of it that is the same in each. `docs/live.md` has the format."""
+"""What the follower needs of a database, and all of it that is the same in each. See `docs/follow-format.md`."""
 
 import json
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -12,11 +14,11 @@ import polars as pl
 from commonscale.core.errors import DataError, OptionError
 from commonscale.core.formatting import printable
 from commonscale.core.messages import Quoted
-from commonscale.database import Database
+from commonscale.database import Database, identifier
 from commonscale.live.follow.columns import Columns
 from commonscale.reading.sources.database import fetch
 
-FORMAT = 1
+FORMAT = 2
 SCORE_COLUMNS = {"rank": int, "score": float, "n": int, "mean": float, "low": float, "high": float, "primitive": float}
 SCHEMA = pl.Schema({"item": str} | SCORE_COLUMNS)
 LONGEST_NAME = 40  # bytes, which leaves room for what is added to it
@@ -34,7 +36,9 @@ class ChangeLog(NamedTuple):
     raters: list[str | None]
     """The rater's spelling in each row of the log."""
     is_truncated: bool
-    """Whether the table of ratings was emptied at a stroke, which logs no raters."""
+    """Whether all ratings must be read anew, as a table was emptied at a stroke or its definition changed."""
+    needs_audit: bool = False
+    """Whether something changed that may concern any rater, such as a row in a table of items."""
 
 
 class Backend(ABC):
@@ -43,17 +47,32 @@ class Backend(ABC):
     Ids pass in and out as spellings: text from which the database's own value can be had back exactly.
     """
 
-    source: str
-    """The table of ratings, quoted for SQL."""
+    select: str
+    """The SQL that selects the source's rows."""
     target: str
     """The table of scores, quoted for SQL."""
     log: str
     """The table in which the triggers log changes, quoted for SQL."""
+    status: str
+    """The table in which the follower says how it is doing, quoted for SQL."""
     begin_writing: str
     """The SQL that starts a transaction which will write."""
 
     def __init__(self, database: Database, connection: Any, table: str, into: str, columns: Columns) -> None:
         self.database, self.connection, self.table, self.into, self.columns = database, connection, table, into, columns
+        self._definitions: object = None
+        self._is_redefined = False
+        self._case_of: dict[str, str] = {}  # how the source writes each item, where the database ignores case
+
+    @cached_property
+    def source(self) -> str:
+        """The source's rows, as SQL for a FROM clause."""
+        return f"({self.select}) AS source"
+
+    @cached_property
+    def watched(self) -> dict[str, str | None]:
+        """The tables beneath the source, quoted for SQL, each with its column that names the rater if one does."""
+        return {table: rater for table, rater in self._tables_beneath().items() if table != self.target}
 
     def object_name(self, part: str, into: str) -> str:
         """Name the log or a trigger that belongs to the table of scores `into`."""
@@ -63,7 +82,7 @@ class Backend(ABC):
             )
         return f"commonscale_{into}_{part}"
 
-    def marker(self, **more: str) -> str:
+    def marker(self, **more: object) -> str:
         """Give the comment which says of a table that the follower made it, and for what."""
         return "commonscale " + json.dumps({"format": FORMAT, "table": self.table} | more).replace("/", "\\/")
 
@@ -89,7 +108,7 @@ class Backend(ABC):
     def has_target(self) -> bool:
         """Say whether the table of scores exists. One that holds another table's scores is an error."""
         marker = self.marker_of(self.target)
-        if marker and marker["table"] != self.table:
+        if marker and marker["table"] != self.table and not self._may_take_over(marker["table"]):
             raise DataError(
                 "target_of_another_table",
                 "{into} holds the scores of {table}. Choose another {--into}, or {--uninstall} first.",
@@ -98,10 +117,38 @@ class Backend(ABC):
             )
         return marker is not None
 
+    def _may_take_over(self, table: str) -> bool:
+        """Say whether the source is a view or a query over this table, and so may carry on with its scores."""
+        return any(table == ".".join(names_in(quoted)) for quoted in self.watched)
+
     def is_installed(self) -> bool:
-        """Say whether the log and the triggers exist, for this table and its rater column."""
+        """Say whether the log and the triggers exist, for this source and its rater column."""
+        self._notice_migration()
         marker = self.marker_of(self.log) or {}
-        return (marker.get("table"), marker.get("rater")) == (self.table, self.columns.rater) and self._has_triggers()
+        if (marker.get("table"), marker.get("rater")) != (self.table, self.columns.rater):
+            return False
+        logged = marker.get("watched", {})  # a table that is logged by another column than it should be is not watched
+        return all(
+            logged.get(table, rater) in (rater, None) and self._has_triggers(table)
+            for table, rater in self.watched.items()
+        )
+
+    def _notice_migration(self) -> None:
+        """If a definition has changed, forget what was known of the source and have it read anew."""
+        if (definitions := self._read_definitions()) == self._definitions:
+            return
+        self._is_redefined, self._definitions = self._definitions is not None, definitions
+        for cached in ("watched", "_types", "_caseless"):
+            self.__dict__.pop(cached, None)
+        for column in self.columns:
+            if column is not None and column not in self._types:
+                raise DataError(
+                    "column_gone",
+                    "{table} no longer has a column {column}, so the scores were left as they were. "
+                    "Run the follower with the present names, first with {--install}.",
+                    table=Quoted(self.table),
+                    column=Quoted(column),
+                )
 
     def lock(self) -> None:
         """Become the only follower of this target, for as long as the connection lasts."""
@@ -117,12 +164,37 @@ class Backend(ABC):
 
     def install_statements(self) -> list[str]:
         """Give the SQL that installs the follower. It replaces an earlier log and triggers, and keeps the scores."""
-        renewal = self._drop_log_statements() if self.marker_of(self.log) or self._has_triggers() else []
-        return [*renewal, *([] if self.has_target() else self.target_statements()), *self._log_statements()]
+        self.marker_of(self.log)  # which refuses someone else's table
+        target = [] if self.has_target() else self.target_statements()
+        renewal = self._drop_log_statements() if self.marker_of(self.log) or self._has_any_trigger() else []
+        return [*renewal, *target, *self._log_statements()]
 
     def uninstall_statements(self) -> list[str]:
         self.marker_of(self.log)  # which refuses someone else's table
-        return [*self._drop_log_statements(), *([f"DROP TABLE {self.target}"] if self.marker_of(self.target) else [])]
+        tables = [table for table in (self.status, self.target) if self.marker_of(table)]
+        return [*self._drop_log_statements(), *(f"DROP TABLE {table}" for table in tables)]
+
+    def log_marker(self) -> str:
+        return self.marker(rater=self.columns.rater, watched=self.watched)
+
+    def write_status(self, values: Mapping[str, object]) -> None:
+        """Store each value as JSON under its name, in a transaction of its own. Other names keep their values."""
+        rows = ", ".join(
+            f"({self._literal(name)}, {self._literal(json.dumps(value))})" for name, value in values.items()
+        )
+        upsert = f"INSERT INTO {self.status} VALUES {rows} ON CONFLICT (name) DO UPDATE SET value = excluded.value"
+        self.run([*([] if self.marker_of(self.status) else self._status_statements()), upsert])
+
+    def read_status(self) -> dict[str, Any]:
+        """Give what `write_status` has stored, which is nothing if no follower has run."""
+        rows = self.connection.execute(f"SELECT name, value FROM {self.status}") if self.marker_of(self.status) else []
+        return {name: json.loads(value) for name, value in rows}
+
+    def backlog(self) -> int:
+        """Count the logged changes that no round has dealt with."""
+        if not self.marker_of(self.log):
+            return 0
+        return int(self.connection.execute(f"SELECT count(*) FROM {self.log}").fetchone()[0])
 
     def run(self, statements: list[str]) -> None:
         """Run the statements in one transaction."""
@@ -130,7 +202,13 @@ class Backend(ABC):
             self.connection.execute(statement)
 
     def has_changes(self) -> bool:
-        return self.connection.execute(f"SELECT 1 FROM {self.log} LIMIT 1").fetchone() is not None
+        first = f"SELECT 1 FROM {self.log} LIMIT 1"
+        return self._is_redefined or self.connection.execute(first).fetchone() is not None
+
+    def read_log(self) -> ChangeLog:
+        """Read the changes that no round has dealt with yet."""
+        log, was_redefined, self._is_redefined = self._read_log(), self._is_redefined, False
+        return log._replace(is_truncated=log.is_truncated or was_redefined)
 
     def all_ratings(self) -> pl.DataFrame:
         return self._ratings_where("true")
@@ -144,18 +222,43 @@ class Backend(ABC):
         return self._ratings_where(self._is_among(raters)).filter(pl.col("rater").cast(pl.String).is_in(list(raters)))
 
     def _ratings_where(self, condition: str) -> pl.DataFrame:
-        """Fetch `rater` and `item` as spellings or as integers, and `rating` as it is stored."""
-        select = f"SELECT {self._rating_columns()} FROM {self.source} WHERE {condition}"
-        frames = list(fetch(self.connection, select, [pl.String] * len(self.columns)))
-        whole = pl.concat(frames, how="vertical_relaxed") if frames else pl.DataFrame(schema=["0", "1", "2"])
-        return whole.select(rater=pl.nth(0), item=pl.nth(1), rating=pl.nth(2))
+        """Fetch `rater` and `item` as spellings or as integers, and `rating`, `weight` and `time` as stored."""
+        selected = {
+            field: self._selected(name, is_id=field in ("rater", "item"))
+            for field, name in self.columns._asdict().items()
+            if name is not None
+        }
+        if self.columns.item in self._caseless:
+            selected["as_written"] = self._exact_spelling(of_source(self.columns.item))
+        select = f"SELECT {', '.join(selected.values())} FROM {self.source} WHERE {condition}"
+        with self._read_only():
+            frames = list(fetch(self.connection, select, [pl.String] * len(selected)))
+        whole = pl.concat(frames, how="vertical_relaxed") if frames else pl.DataFrame(schema=list(selected))
+        whole.columns = list(selected)
+        if "as_written" in selected:
+            pairs = whole.select(pl.col("item", "as_written").cast(pl.String)).unique("item", keep="first")
+            for item, as_written in pairs.iter_rows():
+                self._case_of.setdefault(item, as_written)
+        return whole.drop("as_written", strict=False)
 
     def scores(self) -> pl.DataFrame:
         """Read the table of scores, with its items as spellings."""
-        columns = ", ".join([self._spelling("item"), *SCORE_COLUMNS])
-        return pl.DataFrame(
-            self.connection.execute(f"SELECT {columns} FROM {self.target}").fetchall(), SCHEMA, orient="row"
-        )
+        columns = ", ".join([self._spelling("item", like=self.columns.item), *SCORE_COLUMNS])
+        rows = self.connection.execute(f"SELECT {columns} FROM {self.target}").fetchall()
+        scores = pl.DataFrame(rows, SCHEMA, orient="row")
+        # Format 1 could hold two rows for one item. Without a rank, the item is written anew.
+        return scores.with_columns(rank=pl.when(pl.col("item").is_unique()).then("rank")).unique("item")
+
+    def commit(self, changed: pl.DataFrame, gone: pl.Series, *, clear_log: bool) -> None:
+        """Write the scores and delete the rows of the log that were read, in one transaction."""
+        if self.columns.item in self._caseless:
+            for item in gone:
+                self._case_of.pop(item, None)
+            gone = pl.concat([gone, changed["item"]])  # the row that is there may have the item in another case
+            changed = changed.with_columns(
+                item=pl.Series([self._case_of.get(i, i) for i in changed["item"]], dtype=str)
+            )
+        self._commit(changed, gone, clear_log=clear_log)
 
     def upsert_clause(self) -> str:
         return "ON CONFLICT (item) DO UPDATE SET " + ", ".join(f"{name} = excluded.{name}" for name in SCORE_COLUMNS)
@@ -168,12 +271,10 @@ class Backend(ABC):
         """Start a round, all of whose reads see the database at one moment."""
 
     @abstractmethod
-    def read_log(self) -> ChangeLog:
-        """Read the changes that no round has dealt with yet."""
+    def _read_log(self) -> ChangeLog: ...
 
     @abstractmethod
-    def commit(self, changed: pl.DataFrame, gone: pl.Series, *, clear_log: bool) -> None:
-        """Write the scores and delete the rows of the log that were read, in one transaction."""
+    def _commit(self, changed: pl.DataFrame, gone: pl.Series, *, clear_log: bool) -> None: ...
 
     @abstractmethod
     def target_statements(self) -> list[str]:
@@ -208,18 +309,53 @@ class Backend(ABC):
         """Give a table's comment, which may be empty, or None if there is no such table."""
 
     @abstractmethod
-    def _has_triggers(self) -> bool: ...
+    def _status_statements(self) -> list[str]:
+        """Give the SQL that makes the table of the follower's status."""
+
+    @abstractmethod
+    def _has_triggers(self, table: str) -> bool: ...
+
+    @abstractmethod
+    def _has_any_trigger(self) -> bool: ...
+
+    @abstractmethod
+    def _tables_beneath(self) -> dict[str, str | None]: ...
+
+    @abstractmethod
+    def _read_definitions(self) -> object:
+        """Give a value that changes when a migration does something to the source that fires no trigger."""
+
+    @cached_property
+    @abstractmethod
+    def _types(self) -> dict[str, str]:
+        """The type of each of the source's columns."""
+
+    @cached_property
+    @abstractmethod
+    def _caseless(self) -> set[str]:
+        """The source's columns of ids in which the database ignores the case of letters."""
+
+    @abstractmethod
+    def _read_only(self) -> AbstractContextManager[object]:
+        """Keep the user's SQL from writing while it runs."""
+
+    @abstractmethod
+    def _literal(self, text: str) -> str: ...
 
     @abstractmethod
     def _try_lock(self) -> bool: ...
 
     @abstractmethod
-    def _spelling(self, column: str) -> str:
-        """Give the SQL for the spelling of the id in a column."""
+    def _exact_spelling(self, value: str) -> str:
+        """Give the SQL for the spelling of an id just as it is stored."""
 
     @abstractmethod
-    def _rating_columns(self) -> str:
-        """Give the SQL that selects the rater's spelling, the item's spelling and the rating."""
+    def _spelling(self, value: str, *, like: str) -> str:
+        """Give the SQL for an id's spelling, which is the same for all values that the column `like` holds equal."""
+
+    @abstractmethod
+    def _selected(self, column: str, *, is_id: bool) -> str:
+        """Give the SQL that selects a column of the source."""
 
     @abstractmethod
     def _is_logged(self) -> str:
@@ -228,3 +364,13 @@ class Backend(ABC):
     @abstractmethod
     def _is_among(self, raters: Collection[str]) -> str:
         """Give the SQL condition that a row's rater has one of these spellings."""
+
+
+def of_source(column: str) -> str:
+    """Name a column of the source. SQLite would read an unknown name as text if it stood alone."""
+    return f"source.{identifier(column)}"
+
+
+def names_in(quoted: str) -> list[str]:
+    """Split a quoted name, such as `"public"."reviews"`, into its parts."""
+    return [name.replace('""', '"') for name in re.findall(r'"((?:[^"]|"")*)"', quoted)]

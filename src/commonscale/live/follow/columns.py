@@ -16,6 +16,8 @@ class Columns(NamedTuple):
     rater: str
     item: str
     rating: str
+    weight: str | None = None
+    time: str | None = None
 
 
 def find_columns(url: str, options: ReadingOptions) -> tuple[Columns, tuple[Message, ...]]:
@@ -24,7 +26,11 @@ def find_columns(url: str, options: ReadingOptions) -> tuple[Columns, tuple[Mess
         table = open_database(url, options, resources)
         layout = find_layout(table, options)
     positions = [*layout.ids.get("rater", []), *layout.ids.get("item", []), *layout.rating_columns]
-    if layout.across or "rater" not in layout.ids or len(positions) != len(Columns._fields):
+    if (
+        layout.across
+        or "rater" not in layout.ids
+        or len(positions) != len(Columns._fields) - len(Columns._field_defaults)
+    ):
         raise OptionError(
             "three_columns_needed",
             "{source} needs one column each for the rater, the item and the rating. "

@@ -11,6 +11,7 @@ from commonscale.live.follow.announce import announce
 from commonscale.live.follow.backend import Backend, TargetLocked
 from commonscale.live.follow.columns import Columns, find_columns
 from commonscale.live.follow.postgres import PostgresBackend
+from commonscale.live.follow.source import Source
 from commonscale.live.follow.sqlite import SQLiteBackend
 from commonscale.live.follow.synchroniser import Synchroniser
 from commonscale.live.follow.validator import RowValidator
@@ -116,7 +117,8 @@ class Follower:
     @contextmanager
     def _connected(self, *, read_only: bool = False) -> Iterator[Backend]:
         with closing(self.database.connect(read_only=read_only)) as connection:
-            backend = self.backend_type(self.database, connection, str(self.options.table), self.into, self.columns)
+            source = Source(self.options.table, self.options.query, self.options.where)
+            backend = self.backend_type(self.database, connection, source, self.into, self.columns)
             with closing(backend):
                 if not read_only:
                     backend.lock()

@@ -36,7 +36,12 @@ class Synchroniser:
         backend.begin(following=self.following)
         is_installed = self.check_installation()
         log = backend.read_log() if is_installed else ChangeLog([], is_truncated=True)
-        if log.is_truncated or self.store.n_ratings < ALWAYS_REFIT_BELOW or not self._load_changed(log):
+        if (
+            log.is_truncated
+            or log.needs_audit
+            or self.store.n_ratings < ALWAYS_REFIT_BELOW
+            or not self._load_changed(log)
+        ):
             self._load_all()
             refit = True
         if refit:
