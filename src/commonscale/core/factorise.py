@@ -73,7 +73,7 @@ class Factoriser:
         ids, hashes = chunk
         codes, done, n_codes = np.empty(len(ids), np.uint32), 0, len(self.ids)
         while done < len(ids):
-            rows, n_codes = _code(hashes[done:], self._slots, n_codes, codes[done:])
+            rows, n_codes = _code(hashes[done:], self._slots, _shift(self._slots), n_codes, codes[done:])
             if (done := done + rows) < len(ids):
                 self._grow()
         if n_codes > len(self.ids):
@@ -99,20 +99,31 @@ class Factoriser:
             self.code(Hashed.of(ids))
 
     def _grow(self) -> None:
-        used = self._slots[self._slots[:, _CODE] > 0]
-        self._slots = np.zeros((len(self._slots) * (4 if len(self._slots) < _LARGE_TABLE else 2), 2), np.int64)
-        hashes = np.empty(len(used), np.int64)
-        hashes[used[:, _CODE] - 1] = used[:, _HASH]
-        hashes.flags.writeable = False
-        _code(hashes, self._slots, 0, np.empty(len(hashes), np.uint32))
+        old = self._slots
+        self._slots = np.zeros((len(old) * (4 if len(old) < _LARGE_TABLE else 2), 2), np.int64)
+        _move(np.flatnonzero(old[:, _CODE]), old, self._slots, _shift(self._slots))
+
+
+def _shift(slots: Ints) -> int:
+    """Say by how many bits to shift a product, so that what is left is the number of a slot."""
+    return 65 - len(slots).bit_length()
 
 
 @kernel
-def _code(hashes: Ints, slots: Ints, n_codes: int, codes: Codes) -> tuple[int, int]:
+def _move(used: Ints, old: Ints, slots: Ints, shift: int) -> None:
+    """Fill a larger table. Slots are in order of the hashes' top bits, so this runs through both tables in order."""
+    mask = len(slots) - 1
+    for at in used:
+        slot = (old[at, _HASH] * _FIBONACCI_MULTIPLIER >> shift) & mask
+        while slots[slot, _CODE]:
+            slot = (slot + 1) & mask
+        slots[slot, _HASH], slots[slot, _CODE] = old[at, _HASH], old[at, _CODE]
+
+
+@kernel
+def _code(hashes: Ints, slots: Ints, shift: int, n_codes: int, codes: Codes) -> tuple[int, int]:
     """Code hashes by linear probing until the table is too full. Give the rows done, and the number of codes."""
-    mask, shift = len(slots) - 1, 64
-    while 1 << (64 - shift) < len(slots):
-        shift -= 1
+    mask = len(slots) - 1
     room = len(slots) // 8 if len(slots) < _LARGE_TABLE else len(slots) // 2
     for row in range(len(hashes)):
         hashed = hashes[row]

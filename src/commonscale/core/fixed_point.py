@@ -12,6 +12,7 @@ T = TypeVar("T")
 MEMORY = 12  # steps
 MAX_STEPS = 1000
 LONGEST_EXTRAPOLATION = 1.0
+SURE = 0.02  # within this share of the tolerance, a step needs no second one to confirm it
 # Extrapolation can circle a point that is nearly fixed, which plain steps creep past. So many follow these restarts.
 PLAIN_STEPS = {4: 150, 6: 500}
 
@@ -48,10 +49,9 @@ def fixed_point(step: Callable[[Floats], tuple[Floats, T]], point: Floats, toler
             remembered += 1
         last = image, residual
         # The extrapolation estimates the distance that is left, which a slow mode makes far larger than the residual.
-        converged_steps = (
-            converged_steps + 1 if max(abs(residual).max(), abs(residual + extrapolation).max()) < tolerance else 0
-        )
-        if converged_steps == 2:
+        distance = max(abs(residual).max(), abs(residual + extrapolation).max())
+        converged_steps = converged_steps + 1 if distance < tolerance else 0
+        if converged_steps == 2 or (remembered and distance < SURE * tolerance):
             return product, True
         point = image + extrapolation
     return product, False

@@ -8,6 +8,8 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
+from commonscale.core.prefetch import teach_numba
+
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -42,7 +44,7 @@ def kernel(loop: Callable[P, R]) -> Callable[P, R]:
 def _compiled(loop: Callable[..., Any]) -> Any:
     import numba
 
-    _explain_the_wait()
+    _prepare_numba()
     try:
         return numba.njit(loop, nogil=True, cache=True, error_model="numpy")
     except RuntimeError:  # no folder is writable
@@ -50,6 +52,11 @@ def _compiled(loop: Callable[..., Any]) -> Any:
 
 
 @cache
+def _prepare_numba() -> None:
+    teach_numba()
+    _explain_the_wait()
+
+
 def _explain_the_wait() -> None:
     from numba.core import event
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from commonscale.core.arrays import Codes, Floats, Ints
 from commonscale.core.kernel import kernel
+from commonscale.core.prefetch import CACHE_BYTES, prefetch
 from commonscale.core.shard import Shard
 
 
@@ -22,6 +23,13 @@ def sum_by_item(
     sums = np.zeros((shard.n_items, 2))
     _add_to_items(shard.item, shard.first_mark, shard.first_row, value, weight, shift, by_row, sums)
     return sums
+
+
+def sum_raters_by_item(shard: Shard, *per_rater: Floats, by_row: Floats | None = None) -> Floats:
+    """Give a row for each item, with the sums over its raters of up to four of their values, in one pass."""
+    sums = np.zeros((shard.n_items, 4))
+    _add_raters_to_items(shard.item, shard.rater_rows, item_table(*per_rater), by_row, sums)
+    return sums[:, : len(per_rater)]
 
 
 def item_table(*vectors: Floats) -> Floats:
@@ -60,23 +68,44 @@ def _add_to_items(
     by_row: Floats | None,
     sums: Floats,
 ) -> None:
+    is_large = sums.nbytes > CACHE_BYTES
     for rater in range(len(weight)):
         share = weight[rater]
         for mark in range(first_mark[rater], first_mark[rater + 1]):
             amount = share * (value[mark] - shift[rater])
             for row in range(np.uint64(first_row[mark]), np.uint64(first_row[mark + 1])):  # unsigned indexes faster
+                if is_large:
+                    prefetch(sums, item, row)
                 code, factor = item[row], 1.0 if by_row is None else by_row[row]  # Numba compiles each case apart
                 sums[code, 0] += factor * share
                 sums[code, 1] += factor * amount
 
 
 @kernel
+def _add_raters_to_items(item: Codes, starts: Ints, values: Floats, by_row: Floats | None, sums: Floats) -> None:
+    is_large = sums.nbytes > CACHE_BYTES
+    for rater in range(len(values)):
+        first, second, third, fourth = values[rater, 0], values[rater, 1], values[rater, 2], values[rater, 3]
+        for row in range(np.uint64(starts[rater]), np.uint64(starts[rater + 1])):
+            if is_large:
+                prefetch(sums, item, row)
+            code, factor = item[row], 1.0 if by_row is None else by_row[row]
+            sums[code, 0] += factor * first
+            sums[code, 1] += factor * second
+            sums[code, 2] += factor * third
+            sums[code, 3] += factor * fourth
+
+
+@kernel
 def _add_to_raters(item: Codes, first_mark: Ints, first_row: Ints, value: Floats, table: Floats, sums: Floats) -> None:
+    is_large = table.nbytes > CACHE_BYTES
     for rater in range(len(first_mark) - 1):
         residuals = squares = second = third = fourth = 0.0
         for mark in range(first_mark[rater], first_mark[rater + 1]):
             given = value[mark]
             for row in range(np.uint64(first_row[mark]), np.uint64(first_row[mark + 1])):
+                if is_large:
+                    prefetch(table, item, row)
                 code = item[row]
                 residual = given - table[code, 0]
                 residuals += residual

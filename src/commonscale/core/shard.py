@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from commonscale.core.arrays import Codes, Floats, Ints
+from commonscale.core.kernel import kernel
 
 T = TypeVar("T", bound=np.generic)
 
@@ -87,7 +88,8 @@ class Shard:
 
     def rater_mean(self, per_mark: Floats | Ints) -> Floats:
         """Average a value of the marks over each rater's ratings."""
-        mean: Floats = np.add.reduceat(per_mark * self.uses, self.first_mark[:-1]) / self.n
+        mean = np.empty(len(self.first_mark) - 1)
+        _average(per_mark, self.first_mark, self.first_row, mean)
         return mean
 
     def centred(self, per_mark: Floats) -> Floats:
@@ -96,4 +98,19 @@ class Shard:
 
     def spread(self, per_mark: Floats | None = None) -> Floats:
         """Give each rater's population standard deviation of a value, or of their ratings. A constant rater has 0."""
-        return np.sqrt(self.rater_mean(self.centred(self.mark if per_mark is None else per_mark) ** 2)) * self.varies
+        if per_mark is None:
+            return self._own_spread
+        return np.sqrt(self.rater_mean(self.centred(per_mark) ** 2)) * self.varies
+
+    @cached_property
+    def _own_spread(self) -> Floats:
+        return self.spread(self.mark)
+
+
+@kernel
+def _average(per_mark: Floats | Ints, first_mark: Ints, first_row: Ints, mean: Floats) -> None:
+    for rater in range(len(mean)):
+        first, end, total = first_mark[rater], first_mark[rater + 1], 0.0
+        for mark in range(first, end):
+            total += per_mark[mark] * (first_row[mark + 1] - first_row[mark])
+        mean[rater] = total / (first_row[end] - first_row[first])

@@ -19,7 +19,7 @@ from commonscale.methods.calibrated.normalisation import Normalisation, Normalis
 from commonscale.methods.calibrated.posterior import AllEqual, SkewedPosterior
 from commonscale.methods.calibrated.prior import Evidence, Prior
 from commonscale.methods.calibrated.random_effects import RandomEffects, noise_variance
-from commonscale.methods.calibrated.raters import MOST_WEIGHT, Calibrate, Measured, batch_sums
+from commonscale.methods.calibrated.raters import MOST_WEIGHT, Calibrate, Measured
 from commonscale.methods.calibrated.shrinkage import batch_slope, first_guess, shrink
 from commonscale.methods.calibrated.variance import inherited_variance, rater_variances, unidentified_variance
 from commonscale.methods.mean import plain_fit
@@ -90,10 +90,10 @@ def _fit_normalised(
 def _batches(measured: Measured, lead: Floats) -> Floats:
     """Give two weighted sums for each item of the leads of its raters' other items: exactly, and as `batch_sums`."""
     normalised, raters = measured
-    share, whole_batches = rater_sums(
-        normalised, raters.weight / normalised.shard.n, raters.batch, normalised.shard.weight
-    ).T
-    return np.column_stack([whole_batches - share * lead, batch_sums(normalised, raters)])
+    n, by_row = normalised.shard.n, normalised.shard.weight
+    per_rater = raters.weight / n, raters.weight * raters.batch / n, raters.weighted_rest(n)
+    share, whole_batches, rest = rater_sums(normalised, *per_rater, by_row=by_row).T
+    return np.column_stack([whole_batches - share * lead, rest])
 
 
 def fit_without_raters(ratings: Ratings) -> Fit:

@@ -4,7 +4,8 @@ import numpy as np
 
 from commonscale.core.arrays import Codes, Floats, Ints
 from commonscale.core.kernel import kernel
-from commonscale.core.reductions import sum_by_item
+from commonscale.core.prefetch import CACHE_BYTES, prefetch
+from commonscale.core.reductions import sum_by_item, sum_raters_by_item
 from commonscale.methods.calibrated.normalisation import Normalised, softly_clipped
 
 BEYOND_LIMIT = 0.2  # the share of its excess that a rating beyond its item's limits keeps
@@ -33,24 +34,24 @@ def rating_sums(
     if discounted is not None:
         counted = value[discounted.mark] - leniency[discounted.rater]
         counted = counted if limits is None else limited(counted, limits[shard.item[discounted.row]])
-        _take_back(sums, normalised, weight, counted, by_row)
+        _take_back(sums, normalised, [weight[discounted.rater], weight[discounted.rater] * counted], by_row)
     return sums
 
 
-def rater_sums(normalised: Normalised, weight: Floats, value: Floats, by_row: Floats | None = None) -> Floats:
-    """Give each item's sums of `weight` and of `weight * value`, both of which have an entry for each of its raters."""
-    sums = sum_by_item(normalised.shard, np.zeros(len(normalised.value)), weight, -value, by_row)
+def rater_sums(normalised: Normalised, *per_rater: Floats, by_row: Floats | None = None) -> Floats:
+    """Give a row for each item, with the sums over its raters of up to four of their values."""
+    sums = sum_raters_by_item(normalised.shard, *per_rater, by_row=by_row)
     if normalised.discounted is not None:
-        _take_back(sums, normalised, weight, value[normalised.discounted.rater], by_row)
+        _take_back(sums, normalised, [values[normalised.discounted.rater] for values in per_rater], by_row)
     return sums
 
 
-def _take_back(sums: Floats, normalised: Normalised, weight: Floats, counted: Floats, by_row: Floats | None) -> None:
-    """Take out what the discounted ratings lose. That is cheaper than a weight for every rating."""
+def _take_back(sums: Floats, normalised: Normalised, added: list[Floats], by_row: Floats | None) -> None:
+    """Take out the share that the discounted ratings lose of what they added. That spares a weight for every rating."""
     assert normalised.discounted is not None
-    row, _, rater, lost = normalised.discounted
-    lost_weight = lost * weight[rater] * (1 if by_row is None else by_row[row])
-    np.subtract.at(sums, normalised.shard.item[row], np.column_stack([lost_weight, lost_weight * counted]))
+    row, _, _, lost = normalised.discounted
+    lost = lost if by_row is None else lost * by_row[row]
+    np.subtract.at(sums, normalised.shard.item[row], lost[:, None] * np.column_stack(added))
 
 
 @kernel
@@ -64,6 +65,7 @@ def _add_limited(
     by_row: Floats | None,
     table: Floats,
 ) -> None:
+    is_large = table.nbytes > CACHE_BYTES
     for rater in range(len(weight)):
         share = weight[rater]
         inside_share = share * (1 - BEYOND_LIMIT)
@@ -71,6 +73,8 @@ def _add_limited(
             given = value[mark] - shift[rater]
             unlimited = share * BEYOND_LIMIT * given
             for row in range(np.uint64(first_row[mark]), np.uint64(first_row[mark + 1])):
+                if is_large:
+                    prefetch(table, item, row)
                 code, factor = item[row], 1.0 if by_row is None else by_row[row]
                 inside = min(max(given, table[code, 2]), table[code, 3])
                 table[code, 0] += factor * share

@@ -48,6 +48,10 @@ class Raters(NamedTuple):
     item_variance: Floats
     """The sum of the variances of their items."""
 
+    def weighted_rest(self, n: Ints) -> Floats:
+        """Give what each adds to the `batch_sums` of their `n` items."""
+        return self.weight * self.batch * (n - 1) / n**2
+
 
 def measure(normalised: Normalised, reference: ItemReference) -> Raters:
     """Estimate each rater's leniency and precision."""
@@ -122,8 +126,7 @@ def batch_sums(normalised: Normalised, raters: Raters) -> Floats:
     The rest is averaged over which item is left out, so items with the same raters get the same sum. Leaving out the
     item itself would make rivals each other's prior, and let the lower-marked one win.
     """
-    n = normalised.shard.n
-    return rater_sums(normalised, raters.weight, raters.batch * (n - 1) / n**2, normalised.shard.weight)[:, 1]
+    return rater_sums(normalised, raters.weighted_rest(normalised.shard.n), by_row=normalised.shard.weight)[:, 0]
 
 
 @dataclass(frozen=True)

@@ -62,6 +62,5 @@ def rater_variances(measured: Measured, leniency_variance: float) -> Floats:
     # Ratings of uncertain items say less about the rater: this is the diagonal of the Schur complement.
     information = np.maximum(n * raters.precision - raters.precision * raters.weight * raters.item_variance, 0)
     of_leniency = raters.weight**2 / (information + 1 / leniency_variance)
-    shares = rater_sums(normalised, 1 / n, of_leniency * n)
-    weight, of_precision = rater_sums(normalised, raters.weight, 2 / (n + NOISE_PRIOR - 2)).T
-    return np.column_stack([shares, of_precision, weight])
+    of_precision = 2 * raters.weight / (n + NOISE_PRIOR - 2)
+    return rater_sums(normalised, 1 / n, of_leniency, of_precision, raters.weight)
