@@ -1,16 +1,22 @@
-"""Systems over prompts, against lme4 and against fits without contexts. `Rscript` with lme4 must be on the PATH."""
+"""Crossed random effects, against lme4 and against fits without contexts. `Rscript` with lme4 must be on the PATH."""
 
 import numpy as np
 import polars as pl
-from harness import DATA, heading, job, row, side_by_side, timed
+from harness import DATA, dataset, heading, job, row, side_by_side, timed
 
 LME4 = """
 rows <- read.csv(commandArgs(TRUE)[1])
+model <- as.formula(commandArgs(TRUE)[2])
 suppressMessages(library(lme4))
-seconds <- system.time(lmer(rating ~ 1 + (1|system) + (1|prompt) + (1|system:prompt) + (1|rater), rows))[["elapsed"]]
+seconds <- system.time(lmer(model, rows))[["elapsed"]]
 cat(sprintf('{"seconds": %f}\\n', seconds))
 """
+MODELS = {
+    "plain": "rating ~ 1 + (1|item) + (1|rater)",
+    "contexts": "rating ~ 1 + (1|system) + (1|prompt) + (1|system:prompt) + (1|rater)",
+}
 WAYS = {
+    "plain": {},
     "contexts": {"item": "system", "context": "prompt"},
     "outputs": {"item": ["system", "prompt"]},
     "systems": {"item": "system", "duplicates": "keep", "ignore": "prompt"},
@@ -42,15 +48,20 @@ def from_frame(path, way):
 
 
 def against_lme4():
-    heading("60,000 ratings of 20,000 outputs", "commonscale, s", "lme4, s", "times as fast")
-    path = evaluation(20, 1000, 200, 3)
-    ours, peer = (
-        cost.said["seconds"] for cost in side_by_side(job(from_frame, path, "contexts"), ["Rscript", "-e", LME4, path])
-    )
-    row("20 systems, 200 raters", ours, peer, peer / ours)
+    heading("ratings", "commonscale, s", "lme4, s", "times as fast")
+    for name, path, way in (
+        ("60,000 of 20,000 outputs", evaluation(20, 1000, 200, 3), "contexts"),
+        ("100,000 of 1,000 items", dataset("100k-dense.csv"), "plain"),
+    ):
+        costs = side_by_side(job(from_frame, path, way), ["Rscript", "-e", LME4, path, MODELS[way]])
+        ours, peer = (cost.said["seconds"] for cost in costs)
+        row(name, ours, peer, peer / ours)
 
+
+def against_plain_fits():
     heading("10M ratings", "with contexts, s", "plain fits of the outputs", "plain fits of the systems")
     for n_prompts, per_output in ((2000, 50), (10_000, 10), (33_333, 3)):
         path = evaluation(100, n_prompts, 20_000, per_output)
-        ours, *plain = (cost.said["seconds"] for cost in side_by_side(*(job(from_frame, path, way) for way in WAYS)))
+        costs = side_by_side(*(job(from_frame, path, way) for way in ("contexts", "outputs", "systems")))
+        ours, *plain = (cost.said["seconds"] for cost in costs)
         row(f"{100 * n_prompts:,} outputs", ours, *(ours / seconds for seconds in plain))

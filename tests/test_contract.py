@@ -38,7 +38,7 @@ def close(expected):
 
 def test_the_table_of_items(method):
     items = commonscale.score(RATINGS, method=method).items
-    extra = {"calibrated": ["low", "high"], "rating-estimator": ["primitive"]}.get(method, [])
+    extra = {"rating-estimator": ["primitive"], "bayesian": [], "zscore": []}.get(method, ["low", "high"])
     assert items.columns == ["item", "rank", "score", "n", "mean", *extra]
     assert (
         items["rank"].to_list()
