@@ -21,15 +21,21 @@ def in_a_process(method, evenly):
     frame = pl.read_parquet(dataset("10M.parquet"))
     live, stream = commonscale.Live(frame, method=method), changes(frame, 302_000, evenly=evenly)
 
+    reads = []
+
     def rate_and_read():
         for start in range(0, 300_000, 1000):
             for change in stream[start : start + 1000]:
                 live.rate(*change)
-            live.top(50)
+            reads.append(timed(lambda: live.top(50)))
 
     said = {"rate": 300_000 / timed(rate_and_read)}
     waits = [timed(lambda change=change: (live.rate(*change), live.top(50))) for change in stream[300_000:]]
-    said |= {"median": 1000 * np.median(waits), "slow": 1000 * np.quantile(waits, 0.99), "refit": timed(live.refresh)}
+    said |= {"median": 1000 * np.median(waits), "slow": 1000 * np.quantile(waits, 0.99)}
+    said |= {"slowest": 1000 * max(reads + waits)}
+    live.refresh()  # this ends any refit that is under way
+    live.rate(*stream[0])
+    said |= {"refit": timed(live.refresh)}
 
     tracemalloc.start()
     live = commonscale.Live(frame, method=method)
@@ -47,6 +53,7 @@ def on_ten_million():
         "changes a second",
         "change and top(50), median ms",
         "99th percentile",
+        "slowest read, ms",
         "a refit, s",
         "bytes a rating",
         "at the peak",

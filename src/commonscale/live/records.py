@@ -3,12 +3,12 @@
 import struct
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from commonscale.core.arrays import Codes, Ints, starts_of, starts_of_equals
+from commonscale.core.arrays import Codes, Floats, Ints, starts_of, starts_of_equals
 from commonscale.core.packing import Rows
 from commonscale.reading.options import ReadingOptions
 
@@ -70,13 +70,18 @@ class RecordFormat:
             yield Block(raters, lengths[first:last], self.entries(b"".join(records[first:last])))
 
 
-class Block:
+class Block(NamedTuple):
     """The entries of some whole raters."""
 
-    def __init__(self, raters: Codes, lengths: Ints, entries: Entries) -> None:
-        self.raters, self.lengths, self.entries = raters, lengths, entries
+    raters: Codes
+    lengths: Ints
+    entries: Entries
 
-    def rows(self, weight: Any = None) -> Rows:
+    def shifted(self, first: int) -> "Block":
+        """Number the raters from `first` on, and not from 0."""
+        return self._replace(raters=self.raters + np.uint32(first))
+
+    def rows(self, weight: Floats | None = None) -> Rows:
         return Rows(self.raters, self.entries["item"].copy(), self.entries["rating"].copy(), self.lengths, weight)
 
 

@@ -20,6 +20,8 @@ class RunningSums(NamedTuple):
     """A row for each item, with the method's own sums."""
     plain: Floats
     """A row for each item, with the number of its ratings and their sum."""
+    weighted: Floats
+    """A row for each item, with the sums of its weights, its weighted ratings and its squared weights, if any."""
     n_raters: float
     scales: Floats
     """The sum of the personal scales, at the watched quantiles."""
@@ -37,11 +39,15 @@ class RunningSums(NamedTuple):
 
     def for_items(self, n_items: int) -> "RunningSums":
         """Make room for new items."""
-        converted, plain = (np.pad(sums, ((0, n_items - len(sums)), (0, 0))) for sums in (self.converted, self.plain))
-        return self._replace(converted=converted, plain=plain)
+        converted, plain, weighted = (
+            np.pad(sums, ((0, n_items - len(sums)), (0, 0))) for sums in (self.converted, self.plain, self.weighted)
+        )
+        return self._replace(converted=converted, plain=plain, weighted=weighted)
 
 
-def running_sums(shard: Shard, signs: Floats, incremental: IncrementalFit, at_fit: Summary) -> RunningSums:
+def running_sums(
+    shard: Shard, signs: Floats, incremental: IncrementalFit, at_fit: Summary, is_weighted: bool
+) -> RunningSums:
     """Give a shard's part of the sums. `signs` has an entry for each rater's code."""
     sign = signs[shard.rater]
     uses = shard.per_mark(sign) * shard.uses
@@ -49,9 +55,15 @@ def running_sums(shard: Shard, signs: Floats, incremental: IncrementalFit, at_fi
     return RunningSums(
         converted=incremental.sums(shard, sign),
         plain=sum_by_item(shard, shard.mark, sign),
+        weighted=_weighted_sums(shard, sign) if is_weighted else np.empty((shard.n_items, 0)),
         n_raters=float(sign.sum()),
         scales=np.einsum("r,rp->p", sign, shard.mark[np.searchsorted(shard.first_row, rows) - 1]),
         squares=float((uses * (shard.mark - at_fit.mean) ** 2).sum()),
         at_ends=np.array([uses[shard.mark == end].sum() for end in (at_fit.range.low, at_fit.range.high)]),
         range=Range(float(shard.mark.min()), float(shard.mark.max())),
     )
+
+
+def _weighted_sums(shard: Shard, sign: Floats) -> Floats:
+    squares = sum_by_item(shard, shard.mark, sign, by_row=None if shard.weight is None else shard.weight**2)
+    return np.column_stack([sum_by_item(shard, shard.mark, sign, by_row=shard.weight), squares[:, 0]])

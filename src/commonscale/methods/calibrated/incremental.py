@@ -34,6 +34,10 @@ class RunningCalibrated(IncrementalFit):
     rule: Calibrate
     screening: Screening | None
     """These two cover all items. The cohort sums follow every change, in place."""
+    is_held: Mask
+    """Whether each item awaits a new discount. Until the full fit gives that, it keeps its `last_evidence`."""
+    last_evidence: Floats
+    """A row for each field of `Evidence`, and a column for each item, which is NaN if it never had a rating."""
 
     @classmethod
     def of(cls, full: CalibratedFit, codes: Ints, n_items: int) -> Self:
@@ -42,7 +46,9 @@ class RunningCalibrated(IncrementalFit):
             sums = np.zeros((n_items, *screening.sums.shape[1:]))
             sums[codes] = screening.sums
             screening = Screening(screening.screen, sums, rule.normalisation.discounts)
-        return cls(full, codes, rule, screening)
+        return cls(
+            full, codes, rule, screening, np.zeros(n_items, bool), np.full((len(Evidence._fields), n_items), np.nan)
+        )
 
     def for_items(self, n_items: int) -> Self:
         screening = self.screening
@@ -50,8 +56,13 @@ class RunningCalibrated(IncrementalFit):
             screening = screening._replace(
                 sums=np.pad(screening.sums, ((0, n_items - len(screening.sums)), (0, 0), (0, 0)))
             )
+        n_new = n_items - len(self.is_held)
         return replace(
-            self, rule=self.full.rule.among(self.codes, n_items, self.full.prior.variance), screening=screening
+            self,
+            rule=self.full.rule.among(self.codes, n_items, self.full.prior.variance),
+            screening=screening,
+            is_held=np.pad(self.is_held, (0, n_new)),
+            last_evidence=np.pad(self.last_evidence, ((0, 0), (0, n_new)), constant_values=np.nan),
         )
 
     def sums(self, shard: Shard, sign: Floats) -> Floats:
@@ -66,22 +77,22 @@ class RunningCalibrated(IncrementalFit):
         if self.screening is None:
             return False
         screen, sums, at_fit = self.screening
-        is_touched = np.zeros(len(sums), bool)
+        is_touched, has_new_cohort = np.zeros(len(sums), bool), False
         for shard in changed:
-            if not screen.has_raters[cohort_of(shard, sums.shape[1])].all():
-                return True
+            has_new_cohort |= not screen.has_raters[cohort_of(shard, sums.shape[1])].all()
             add_to_cohorts(shard, signs[shard.rater], sums)
             is_touched[shard.item] = True
         now = screen.discounts(sums, np.flatnonzero(is_touched))
-        if not sums[at_fit.item, :, 0].any(axis=1).all():  # a discounted item has lost its last rating
-            return True
-        return _differ(now, at_fit, np.ones(len(now.item), bool)) or _differ(at_fit, now, is_touched[at_fit.item])
+        self.is_held[now.item[_differ(now, at_fit)]] = True
+        self.is_held[at_fit.item[_differ(at_fit, now) & is_touched[at_fit.item]]] = True
+        return has_new_cohort or bool(self.is_held.any())
 
     def updated(self, sums: Floats, summary: Summary, rated: Ints) -> Fit:
         precision, total, batches = sums.take(rated, axis=0).T
         average, full = total / precision, self.full
         n, plain_mean = self._recounted(rated).remaining(summary)
-        estimates = full.prior.shrink(Evidence(average, precision, batches / precision, n, plain_mean))
+        evidence = self._with_held(Evidence(average, precision, batches / precision, n, plain_mean), rated)
+        estimates = full.prior.shrink(evidence)
         # The further variances keep their proportion. For a new item it is that of the thinnest.
         variances = []
         for at_fit in (full.posterior.own_variance, full.posterior.inherited_variance):
@@ -91,28 +102,41 @@ class RunningCalibrated(IncrementalFit):
             variances.append(estimates.variance * of_all[rated])
         return replace(
             full,
-            sums=np.column_stack([precision, precision * average]),
+            sums=np.column_stack([evidence.precision, evidence.precision * evidence.average]),
             prior_mean=estimates.prior_mean,
             prior_weight=estimates.prior_weight,
             bounds=full.bounds and full.bounds + summary.range,
             posterior=SkewedPosterior(estimates, variances[0], variances[1]),
         )
 
+    def _with_held(self, evidence: Evidence, rated: Ints) -> Evidence:
+        """Keep a campaign from moving its item before it is discounted. On a new item it counts as one rating."""
+        columns = np.array(evidence)
+        if len(held := np.flatnonzero(self.is_held[rated])):
+            last, new = self.last_evidence[:, rated[held]], Evidence(*columns[:, held])
+            n = np.maximum(new.n, 1)
+            columns[:, held] = np.where(np.isnan(last), new._replace(precision=new.precision / n, n=new.n / n), last)
+        self.last_evidence[:, rated if len(rated) < len(self.is_held) else slice(None)] = columns
+        return Evidence(*columns)
+
     def _recounted(self, rated: Ints) -> Discounts:
         """Give the discounts of the full fit with their present counts, and with each item's place among `rated`."""
         if self.screening is None:
             return Discounts.none()
         _, sums, discounts = self.screening
+        is_rated = sums[discounts.item, :, 0].any(axis=1)
+        discounts = Discounts(*(column[is_rated] for column in vars(discounts).values()))
         shortest = 2 ** np.arange(sums.shape[1])
         is_inside = (discounts.shortest[:, None] <= shortest) & (shortest <= discounts.longest[:, None])
         n, total = np.einsum("ick,ic->ki", sums[discounts.item], is_inside)
         return replace(discounts, item=np.searchsorted(rated, discounts.item), n=n, total=total)
 
 
-def _differ(these: Discounts, others: Discounts, is_compared: Mask) -> bool:
-    """Say whether the others would treat the ratings that these discount much differently."""
+def _differ(these: Discounts, others: Discounts) -> Mask:
+    """Say for each of these discounts whether the others would treat its ratings much differently."""
     kept = np.array([others.kept_of(these.item, length) for length in (these.shortest, these.longest)])
-    return bool((is_compared & (abs(np.log(kept / these.kept)) > np.log(DISCOUNT_DRIFT))).any())
+    differs: Mask = (abs(np.log(kept / these.kept)) > np.log(DISCOUNT_DRIFT)).any(axis=0)
+    return differs
 
 
 class AlwaysStale(IncrementalFit):

@@ -16,6 +16,10 @@ from commonscale.core.subsets import item_counts, keep_items, take_raters
 T = TypeVar("T")
 
 
+class ThresholdTooHigh(DataError):
+    """A threshold leaves no rating."""
+
+
 def at_least(whole: Ratings, per_item: int, per_rater: int) -> Ratings:
     """Leave out the items with too few ratings, and then the raters. This is done once, and not repeated."""
     ratings = whole
@@ -35,7 +39,7 @@ def _filtered(
     """Apply `keep` to each shard, which leaves `left` raters or items, and add a note on what went."""
     dropped = (len(whole.item_ids) if role == "item" else whole.summary.n_raters) - left
     if not left:
-        raise DataError(
+        raise ThresholdTooHigh(
             "threshold_too_high",
             "No {role} has {least} ratings or more. Lower {option}.",
             role=role,

@@ -8,9 +8,8 @@ from datetime import UTC, datetime
 from typing import NamedTuple, Self
 
 import numpy as np
-import polars as pl
 
-from commonscale.core.arrays import Floats
+from commonscale.core.arrays import Floats, Ints
 from commonscale.core.durations import DAY, HalfLife
 from commonscale.core.errors import DataError
 from commonscale.core.formatting import count
@@ -24,7 +23,45 @@ LIGHTEST, HEAVIEST = 1e-60, 1e60  # within these, products and squares of weight
 _SHARE_IN_FULL = 0.1  # of the ratings, whatever the heaviest weigh
 _LEAST_SHARE_LEFT = 0.1  # of the ratings' worth, beside a time that is still to come
 _BIN_SHIFT = 44  # this leaves 8 of a float's 52 binary places, so the weights in one bin differ by under 0.4%
-_BINS = {"bin": pl.Int64, "n": pl.Int64, "total": pl.Float64, "squares": pl.Float64}
+
+
+@dataclass(frozen=True)
+class WeightBins:
+    """A histogram of stated weights. Two can be added."""
+
+    bins: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """Those that are in use, in rising order."""
+    sums: Floats = field(default_factory=lambda: np.empty((3, 0)))
+    """For each bin, a column with the number of its weights, their sum, and the sum of their squares."""
+
+    @classmethod
+    def of(cls, weight: Floats, sign: int = 1) -> "WeightBins":
+        """Count some weights. With a sign of -1, adding the result takes them out of another histogram."""
+        return cls._summed(weight.view(np.int64) >> _BIN_SHIFT, sign * np.array([weight**0, weight, weight**2]))
+
+    @classmethod
+    def _summed(cls, bins: Ints, terms: Floats) -> "WeightBins":
+        if not len(bins):
+            return cls()
+        lowest = bins.min()
+        sums = np.array([np.bincount(bins - lowest, row) for row in terms])
+        used = np.flatnonzero(sums[0])
+        return cls(used + lowest, sums[:, used])
+
+    def __add__(self, other: "WeightBins") -> "WeightBins":
+        return self._summed(np.concatenate([self.bins, other.bins]), np.hstack([self.sums, other.sums]))
+
+    def ordinary(self) -> float:
+        """Give the stated weight that counts as one rating.
+
+        At `sum(w**2) / sum(w)`, all ratings together count as Kish's effective number. One huge weight would then
+        leave nothing for the items that it has no part in, so it is lowered until a tenth of ratings count in full.
+        """
+        if not len(self.bins):
+            return 1.0
+        n, total, squares = self.sums
+        top = np.searchsorted(np.cumsum(n), (1 - _SHARE_IN_FULL) * (n.sum() - 1), "right")
+        return float(min(squares.sum() / total.sum(), total[top] / n[top]))
 
 
 class Span(NamedTuple):
@@ -57,8 +94,7 @@ class WeightTotals:
     """All that must be known about some ratings before any one of them can be weighted. They can be added."""
 
     n_ratings: int = 0
-    bins: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=_BINS))
-    """A histogram of the stated weights."""
+    bins: WeightBins = field(default_factory=WeightBins)
     lightest: float = np.inf
     heaviest: float = 0.0
     spans: tuple[Span, ...] = ()
@@ -78,7 +114,7 @@ class WeightTotals:
         totals = cls(len(chunk.row_numbers), source=table.name)
         if coded.raw.weight is not None:
             weight = _checked_weights(chunk, coded.raw.weight, table)
-            totals = replace(totals, bins=weight_bins(weight), lightest=weight.min(), heaviest=weight.max())
+            totals = replace(totals, bins=WeightBins.of(weight), lightest=weight.min(), heaviest=weight.max())
         if options.half_life is not None:
             at, half_life = coded.raw.times[0], HalfLife.of(options.half_life)
             differ = not np.array_equal(chunk.times[0], chunk.times[1], equal_nan=True)
@@ -91,7 +127,7 @@ class WeightTotals:
             return self if self.n_ratings else other
         return WeightTotals(
             self.n_ratings + other.n_ratings,
-            pl.concat([self.bins, other.bins]).group_by("bin").sum(),
+            self.bins + other.bins,
             min(self.lightest, other.lightest),
             max(self.heaviest, other.heaviest),
             tuple(map(Span.plus, self.spans, other.spans)),
@@ -125,7 +161,7 @@ class WeightTotals:
             self._check_newest(span)
         is_uniform = self.lightest >= self.heaviest and (span is None or span.oldest == span.newest)
         notes = () if span is None else (self._age_note(span, options),)
-        return Weighting(ordinary_weight(self.bins), span, order, is_uniform, notes)
+        return Weighting(self.bins.ordinary(), span, order, is_uniform, notes)
 
     def _check_newest(self, span: Span) -> None:
         """Refuse a mistyped year or a code such as 9999-12-31, which would make every true rating ancient."""
@@ -172,25 +208,6 @@ class Weighting(NamedTuple):
                 weight = weight * np.exp2((chunk.times[self.date_order] - self.span.newest) / self.span.half_life)
             chunk.weight = None if self.is_uniform else np.clip(weight, LIGHTEST, HEAVIEST)
             chunk.times, chunk.cells = (), {}
-
-
-def weight_bins(weight: Floats) -> pl.DataFrame:
-    """Give a histogram of stated weights."""
-    rows = pl.DataFrame({"bin": weight.view(np.int64) >> _BIN_SHIFT, "total": weight, "squares": weight**2})
-    return rows.group_by("bin").agg(pl.len().cast(pl.Int64).alias("n"), pl.all().sum())
-
-
-def ordinary_weight(bins: pl.DataFrame) -> float:
-    """Give the stated weight that counts as one rating.
-
-    At `sum(w**2) / sum(w)`, all ratings together count as Kish's effective number. One huge weight would then
-    leave nothing for the items that it has no part in, so it is lowered until a tenth of ratings count in full.
-    """
-    if bins.is_empty():
-        return 1.0
-    n, total, squares = bins.sort("bin").drop("bin").to_numpy().T
-    top = np.searchsorted(np.cumsum(n), (1 - _SHARE_IN_FULL) * (n.sum() - 1), "right")
-    return float(min(squares.sum() / total.sum(), total[top] / n[top]))
 
 
 def _checked_weights(chunk: CodedChunk, at: int, table: Table) -> Floats:
