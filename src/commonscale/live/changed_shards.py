@@ -1,6 +1,6 @@
 """Turns changed records into the shards that a running fit takes out of its sums and puts in."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -34,10 +34,9 @@ class ChangedShards:
         self._options, self._format, self._basis_at_fit = options, RecordFormat.of(options), full.basis
         self.basis = full.basis
         """What weights are relative to now. Those in the shards stay relative to the basis of the full fit."""
-        self._n = item_counts(full.shards)  # before any threshold
-        self.is_used = self._n > 0
-        """Whether each code has had a rating at the full fit, or since."""
-        needs_index = options.min_item_ratings > 1 or options.is_weighted
+        self.n = item_counts(full.shards)
+        """Each item's number of ratings before any threshold. Where there is none, this stays as it was at the fit."""
+        needs_index = options.min_item_ratings > 1 or options.min_rater_ratings > 1 or options.is_weighted
         self._index = RatersByItem(full.shards.shards, full.raters) if needs_index else None
 
     def counted(self, shards: Threads[Shard]) -> Threads[Shard]:
@@ -46,26 +45,23 @@ class ChangedShards:
 
     def change(self, old: Mapping[str, bytes], records: Mapping[str, bytes], n_items: int) -> Change:
         """Take note that the raters who had the `old` records now have those in `records`."""
-        if n_items > len(self._n):
-            self._n, self.is_used = (np.pad(each, (0, n_items - len(each))) for each in (self._n, self.is_used))
+        if n_items > len(self.n):
+            self.n = np.pad(self.n, (0, n_items - len(self.n)))
         gone, come = list(filter(None, old.values())), [records[rater] for rater in old if rater in records]
         if self._index is None:
-            blocks = list(self._format.blocks(gone + come))
-            for block in blocks:
-                self.is_used[block.entries["item"]] = True
-            shards = self.counted(self._packed(blocks))
+            shards = self._packed(self._format.blocks(gone + come))
             return Change(shards, np.repeat([-1.0, 1.0], [len(gone), len(come)]))
 
         had_enough = self._has_enough()
         self._count(come, 1)
         self._count(gone, -1)
         for rater, record in old.items():
-            self._index.add(rater, self._items(records.get(rater, b"")) - self._items(record))
+            self._index.add(rater, self._added(record, records.get(rater, b"")))
         has_enough = self._has_enough()
         if len(crossed := np.flatnonzero(has_enough != had_enough)) and self._options.min_item_ratings > 1:
             others = [records[rater] for rater in self._index.raters(crossed) if rater in records and rater not in old]
             gone, come = gone + others, come + others
-        before = self._packed(list(self._format.blocks(gone)))
+        before = self._packed(self._format.blocks(gone))
         after = self._packed([block.shifted(len(gone)) for block in self._format.blocks(come)])
         sides = ((before, had_enough), (after, has_enough))
         shards = Threads(self._within_thresholds(shard, enough) for side, enough in sides for shard in side.shards)
@@ -75,26 +71,30 @@ class ChangedShards:
         """Give the change from nothing to the present records of all raters of some items."""
         assert self._index is not None
         theirs = [records[rater] for rater in self._index.raters(items) if rater in records]
-        return Change(self.counted(self._packed(list(self._format.blocks(theirs)))), np.ones(len(theirs)))
+        return Change(self.counted(self._packed(self._format.blocks(theirs))), np.ones(len(theirs)))
 
     def _count(self, records: list[bytes], sign: int) -> None:
         blocks = list(self._format.blocks(records))
         for block in blocks:
-            self._n += sign * np.bincount(block.entries["item"], minlength=len(self._n))
-        self.is_used |= self._n > 0
+            self.n += sign * np.bincount(block.entries["item"], minlength=len(self.n))
         self.basis = self.basis and self.basis.plus(blocks, sign)
 
-    def _items(self, record: bytes) -> set[int]:
-        return set(self._format.entries(record)["item"].tolist())
+    def _added(self, old: bytes, new: bytes) -> list[int]:
+        """Give the items that only the new record has."""
+        before, after = (self._format.entries(record)["item"] for record in (old, new))
+        is_old = np.zeros(len(self.n), bool)
+        is_old[before] = True
+        added: list[int] = after[~is_old.take(after)].tolist()
+        return added
 
     def _has_enough(self) -> Mask:
-        return self._n >= self._options.min_item_ratings
+        return self.n >= self._options.min_item_ratings
 
-    def _packed(self, blocks: list[Block]) -> Threads[Shard]:
+    def _packed(self, blocks: Iterable[Block]) -> Threads[Shard]:
         basis = self._basis_at_fit
 
         def packed(block: Block) -> Shard:
-            return pack(block.rows(basis and basis.weights(block.entries)), len(self._n), None)[0]
+            return pack(block.rows(basis and basis.weights(block.entries)), len(self.n), None)[0]
 
         return Threads(in_parallel(packed, blocks))
 

@@ -16,7 +16,7 @@ class RatersByItem:
         self._indexes = [sort_by_key(shard.item, shard.n_items, np.repeat(shard.rater, shard.n)) for shard in shards]
         self._later: dict[int, set[str]] = {}
 
-    def add(self, rater: str, items: set[int]) -> None:
+    def add(self, rater: str, items: list[int]) -> None:
         for item in items:
             self._later.setdefault(item, set()).add(rater)
 

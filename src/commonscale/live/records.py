@@ -13,6 +13,7 @@ from commonscale.core.packing import Rows
 from commonscale.reading.options import ReadingOptions
 
 BLOCK_ROWS = 1 << 17
+LONG_RECORD = 3000  # bytes; beyond this, NumPy finds an item sooner than a search of the bytes does
 
 Entries = NDArray[np.void]
 """Ratings in the `dtype` of a `RecordFormat`."""
@@ -40,10 +41,12 @@ class RecordFormat:
 
     def without(self, record: bytes, item: int) -> bytes:
         """Give the record less its rating of that item, or the very same record if it has none."""
-        at, size = record.find(item.to_bytes(4, "little")), self.size
-        if at > 0 and at % size:  # those bytes are part of something else
-            rows = np.flatnonzero(self.entries(record)["item"] == item)
-            at = size * int(rows[0]) if len(rows) else -1
+        size, is_long = self.size, len(record) > LONG_RECORD
+        at = -1 if is_long else record.rfind(item.to_bytes(4, "little"))
+        if is_long or (at > 0 and at % size):  # those bytes may be part of something else
+            is_match = np.frombuffer(record, "<u4")[:: size // 4] == item
+            row = int(is_match.argmax())
+            at = size * row if is_match[row] else -1
         return record if at < 0 else record[:at] + record[at + size :]
 
     def merged(self, record: bytes, newer: bytes) -> bytes:

@@ -33,7 +33,8 @@ class RunningFit:
         self._full, self._codes, self._basis = full.fitted, full.codes, full.basis
         self._changes = ChangedShards(full, options)
         shards, summary = self._changes.counted(full.shards), full.fitted.ratings.summary
-        self._incremental = full.fitted.method.incremental(full.fitted, full.codes, len(self._changes.is_used))
+        self._incremental = full.fitted.method.incremental(full.fitted, full.codes, len(self._changes.n))
+        self._was_rated = np.flatnonzero(self._changes.n)
         self._at_fit = self._sums_of(Change(shards, np.ones(len(full.raters))))
         self._sums = deepcopy(self._at_fit)
         self._peak_squares = self._sums.weighted[:, 2:].copy()
@@ -47,8 +48,11 @@ class RunningFit:
         """Whether a full fit is due. The sums can still be followed until it is made."""
 
     def unused_codes(self, n_items: int) -> Mask:
-        """Tell the codes that no rating has had since the snapshot, so that new items may take them."""
-        return ~np.pad(self._changes.is_used, (0, n_items - len(self._changes.is_used)))
+        """Tell the codes that have no rating now and had none in the snapshot, so that new items may take them."""
+        is_unused = np.ones(n_items, bool)
+        for codes in (self._was_rated, self.rated, np.flatnonzero(self._changes.n)):
+            is_unused[codes] = False
+        return is_unused
 
     def exchange(self, old: Mapping[str, bytes], records: Mapping[str, bytes], item_ids: pl.Series) -> None:
         """Take some raters' `old` records out of the sums, and put in those that they now have in `records`."""

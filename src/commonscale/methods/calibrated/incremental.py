@@ -8,6 +8,7 @@ import numpy as np
 from commonscale.core.arrays import Floats, Ints, Mask
 from commonscale.core.discounts import Discounts
 from commonscale.core.fit import Fit
+from commonscale.core.reductions import sum_by_item
 from commonscale.core.shard import Shard
 from commonscale.core.summary import Summary
 from commonscale.methods.calibrated.campaigns import Screening
@@ -19,6 +20,7 @@ from commonscale.methods.calibrated.prior import Evidence
 from commonscale.methods.calibrated.raters import Calibrate, batch_sums, measure
 from commonscale.methods.incremental import IncrementalFit
 
+ROUNDING = 1e-6  # of a count, or of the ratings' standard deviation
 DISCOUNT_DRIFT = 1.2  # a full fit is due once some ratings should keep so many times more of their weight, or less
 
 
@@ -77,14 +79,17 @@ class RunningCalibrated(IncrementalFit):
         if self.screening is None:
             return False
         screen, sums, at_fit = self.screening
-        is_touched, has_new_cohort = np.zeros(len(sums), bool), False
+        touched, has_new_cohort = np.flatnonzero(sum(sum_by_item(shard, shard.mark)[:, 0] for shard in changed)), False
+        before = sums.take(touched, axis=0)
         for shard in changed:
             has_new_cohort |= not screen.has_raters[cohort_of(shard, sums.shape[1])].all()
             add_to_cohorts(shard, signs[shard.rater], sums)
-            is_touched[shard.item] = True
-        now = screen.discounts(sums, np.flatnonzero(is_touched))
+        # Most of a changed rater's ratings went out and came back in, which leaves only rounding.
+        moved = abs(sums.take(touched, axis=0) - before).reshape(len(touched), -1)
+        touched = touched[(moved > ROUNDING * min(screen.spread, 1)).any(axis=1)]
+        now = screen.discounts(sums, touched)
         self.is_held[now.item[_differ(now, at_fit)]] = True
-        self.is_held[at_fit.item[_differ(at_fit, now) & is_touched[at_fit.item]]] = True
+        self.is_held[at_fit.item[_differ(at_fit, now) & np.isin(at_fit.item, touched)]] = True
         return has_new_cohort or bool(self.is_held.any())
 
     def updated(self, sums: Floats, summary: Summary, rated: Ints) -> Fit:
