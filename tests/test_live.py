@@ -168,7 +168,7 @@ def test_a_slip_is_refused_once_the_range_is_known(site):
         Live(site).rate(1, 1, 77)
 
 
-@pytest.mark.parametrize("options", [{"method": "p910"}, {"by": "track"}, {"min_item_ratings": 2}])
+@pytest.mark.parametrize("options", [{"method": "p910"}, {"by": "track"}, {"exclude_items": "A"}])
 def test_what_cannot_be_live_is_refused(options):
     with pytest.raises(OptionError):
         Live(**options)

@@ -20,8 +20,8 @@ from commonscale.reading.options import ReadingOptions
 from commonscale.signatures import descriptions
 
 OPTIONS = {field.name: field for owner in (ReadingOptions, *REGISTRY.values()) for field in fields(owner)}
-THINNING = {"min_item_ratings", "min_rater_ratings", "exclude_raters", "exclude_items"}
-NOT_LIVE = {"context", "weight", "half_life"}
+NOT_LIVE = {"by", "comments", "context", "bootstrap", "exclude_raters", "exclude_items"}
+OF_LIVE_ALONE = {"keep", "lower_is_better", "half_life", "min_item_ratings", "min_rater_ratings"}
 OF_METHODS = OPTIONS.keys() - set(ReadingOptions.names())
 
 PROGRAM = """
@@ -47,10 +47,10 @@ commonscale.Live(by="track")  # call-arg
     [
         (commonscale.score, set(), {}),
         (commonscale.compare, {"by", "keep", "comments", "rescale", "bootstrap", "confidence_level"}, {}),
-        (commonscale.Live, {"by", "keep", "comments", "bootstrap", *NOT_LIVE, *THINNING}, {}),
+        (commonscale.Live, NOT_LIVE, {"duplicates": "last"}),
         (
             commonscale.Live.update,
-            {"by", "keep", "comments", "lower_is_better", *NOT_LIVE, *THINNING, *OF_METHODS},
+            NOT_LIVE | OF_LIVE_ALONE | OF_METHODS,
             {"duplicates": "last"},
         ),
     ],

@@ -8,6 +8,7 @@ import numpy as np
 from commonscale.core.errors import DataError
 from commonscale.core.frames import File, Frame
 from commonscale.core.options import require, require_count
+from commonscale.engines.forks import require_polars_threads
 from commonscale.planning.assignment import assign
 from commonscale.planning.forecast import USUAL_ITEMS_PER_PLACE, forecast_note
 from commonscale.planning.lists import with_encoding
@@ -86,6 +87,7 @@ def plan(
     >>> plan.assignments.rows()
     [('Ann', 'B'), ('Ann', 'C'), ('Bo', 'A'), ('Bo', 'C'), ('Cy', 'A'), ('Cy', 'B')]
     """
+    require_polars_threads("Planning")
     require_count("per_item", per_item)
     require_count("seed", seed, least=0)
     items, raters, conflicts, bids = (with_encoding(each, encoding) for each in (items, raters, conflicts, bids))
@@ -153,6 +155,7 @@ def reassign(
     >>> commonscale.reassign(plan, drop="Bo", done=[("Bo", "A")], raters=["Ann", "Cy"]).assignments.rows()
     [('Cy', 'B')]
     """
+    require_polars_threads("Planning")
     require_count("seed", seed, least=0)
     roster = roster_after(source) if isinstance(source, Plan) else read_roster(source)
     if roster is None:

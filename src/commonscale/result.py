@@ -24,6 +24,7 @@ from commonscale.core.ids import position_of
 from commonscale.core.messages import Ids, Message
 from commonscale.core.options import does_not_apply, require_count, require_type
 from commonscale.core.versions import running_version
+from commonscale.engines.forks import require_polars_threads
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.pipeline import Reading
 from commonscale.reading.reviews import Reviews
@@ -63,7 +64,7 @@ class Result(Generic[FrameT]):
 
     _reading: Reading
     _options: ReadingOptions
-    _findings: list[Findings]
+    _all_findings: list[Findings]
 
     @cached_property
     def items(self) -> FrameT:
@@ -152,7 +153,7 @@ class Result(Generic[FrameT]):
     @property
     def method(self) -> str:
         """The name of the method."""
-        return self._findings[0].fitted.method.name
+        return self._all_findings[0].fitted.method.name
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -576,7 +577,7 @@ class Result(Generic[FrameT]):
 
     @property
     def _headline(self) -> str:
-        summaries = [found.fitted.ratings.summary for found in self._findings]
+        summaries = [found.fitted.ratings.summary for found in self._all_findings]
         n_items, n_ratings = sum(len(each.n) for each in summaries), sum(each.n_ratings for each in summaries)
         return f"{count(n_items, 'item')} from {count(n_ratings, 'rating')}, by the {self.method} method"
 
@@ -585,6 +586,12 @@ class Result(Generic[FrameT]):
         """The settings without the version, which a page or a workbook states apart."""
         method, options = self._findings[0].fitted.method, self._reading.settings | self._options.given()
         return {"method": self.method} | method.given() | options | {"seed": method.seed}
+
+    @property
+    def _findings(self) -> list[Findings]:
+        """The findings of each group, which every new answer starts from."""
+        require_polars_threads("Asking a result something new")
+        return self._all_findings
 
     @property
     def _only(self) -> Findings:

@@ -37,7 +37,12 @@ def _table(fitted: Fitted, item_ids: pl.Series) -> pl.DataFrame:
         "discount": 1 - found.kept,
     }
     table = pl.DataFrame({**ids, **columns}, nan_to_null=True)
-    return table.sort(-(pl.col("n") * pl.col("discount")).round(6), *ids)
+    # Sorting a frame takes the threads of Polars, which live scores lack after a fork.
+    keys = list(
+        zip(-(found.n * (1 - found.kept)).round(6), *(column.to_list() for column in ids.values()), strict=True)
+    )
+    order = np.array(sorted(range(len(keys)), key=keys.__getitem__), np.uint32)
+    return pl.DataFrame([column.gather(order) for column in table.get_columns()])
 
 
 def discount_reasons(fitted: Fitted) -> pl.DataFrame:

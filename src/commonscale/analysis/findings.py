@@ -33,7 +33,11 @@ class Findings:
 
     def top(self, n: int | None) -> pl.DataFrame:
         """Give the first rows of the table of items, without working out the intervals of the rest."""
-        return items_table(self.fitted, self.order[:n], self._interval(self.order[:n]))
+        return self.rows(self.order[:n])
+
+    def rows(self, items: Codes) -> pl.DataFrame:
+        """Give the rows of the table of items for some codes."""
+        return items_table(self.fitted, items, self._interval(items))
 
     @cached_property
     def notes(self) -> list[Message]:

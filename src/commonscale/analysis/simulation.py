@@ -12,6 +12,7 @@ from commonscale.core.arrays import Floats, Ints
 from commonscale.core.errors import OptionError
 from commonscale.core.options import require_count, require_type
 from commonscale.core.progress import track
+from commonscale.engines.forks import require_polars_threads
 from commonscale.methods import Fitted, every_method
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.pipeline import read
@@ -164,6 +165,7 @@ def simulate(
     >>> commonscale.simulate("site", raters=100, items=30).ratings.columns
     ['rater', 'item', 'rating']
     """
+    require_polars_threads("A simulation")
     require_type("design", design, DesignName)
     draw, usual_raters, usual_items, per_rater = DESIGNS[design]
     raters, items = usual_raters if raters is None else raters, usual_items if items is None else items

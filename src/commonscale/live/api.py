@@ -1,21 +1,35 @@
 """`Live`: scores that a program keeps current in its own process."""
 
-from contextlib import suppress
+import os
+from collections.abc import Iterable
 from dataclasses import replace
-from threading import RLock
-from typing import Any, Generic, cast
+from functools import partial
+from io import BytesIO
+from os import PathLike
+from pathlib import Path
+from typing import IO, Any, Generic, cast
 
+import numpy as np
+
+from commonscale.analysis.campaigns import campaigns_table
 from commonscale.analysis.findings import Findings
 from commonscale.analysis.lookup import unknown
 from commonscale.core.barycenter import QuantileMethod
 from commonscale.core.errors import DataError, NoRatings
-from commonscale.core.formatting import count, quoted
+from commonscale.core.formatting import count, printable, quoted
 from commonscale.core.frames import Frame, FrameT, Source, library_of
-from commonscale.core.messages import Ids, Message
+from commonscale.core.ids import key_of
+from commonscale.core.messages import Ids, Message, Option
 from commonscale.core.options import require_count
 from commonscale.core.versions import version_notes
+from commonscale.engines.forks import require_polars_threads
+from commonscale.live.arguments import RatingArguments
+from commonscale.live.changes import Changes, not_older
+from commonscale.live.details import ItemDetails
 from commonscale.live.ids import required_key
-from commonscale.live.records import SIZE, entry, merged, without
+from commonscale.live.lists import exported, findings_or_stand_in, top_items
+from commonscale.live.locks import lock_for
+from commonscale.live.saving import State, read_state, snapshot
 from commonscale.live.store import RatingStore
 from commonscale.methods import MethodName
 from commonscale.reading.options import (
@@ -23,37 +37,52 @@ from commonscale.reading.options import (
     Criteria,
     Decimal,
     Duplicates,
+    Duration,
     IdList,
     Labels,
     Missing,
     ReadingOptions,
     Rows,
     Sheets,
+    column_names,
 )
-from commonscale.reading.parse.numbers import RatingParser
-from commonscale.reading.pipeline import Reading, read
+from commonscale.reading.pipeline import Reading
 from commonscale.result import Result
 from commonscale.signatures import chosen_method, explains_keywords, reading_options
-from commonscale.writing.frames import plain_exporter
+from commonscale.writing.details import beside
+from commonscale.writing.files import replacing
 
 # The options that also hold for later updates, unless those give their own.
-_LASTING = ("rater", "item", "rating", "where", "missing", "labels", "lower_is_better")
+_LASTING = ("rater", "item", "rating", "weight", "half_life", "keep", "where", "missing", "labels", "lower_is_better")
+# These say where the first ratings were. They are of no use later, and do not belong in a saved file.
+_OF_THE_SOURCE = dict.fromkeys(("item_ids", "rater_ids", "query"))
 
 
 class Live(Generic[FrameT]):
     """Scores that follow single changes without a full fit. Threads may share one.
 
+    It can be pickled, copied and saved. A copy shares nothing with the original.
+
     Parameters
     ----------
     source : path, URL, data frame, dict or matrix, optional
         The ratings to start from, which can be anything that `score` reads except a Spark frame.
+        It is read as a log of changes, as `update` reads it.
     method : str
         As in `score`, except that zscore and p910 cannot be kept live.
     rescale, quantile_method, prior_mean, prior_weight, discount_campaigns, confidence_level, seed, version
         As in `score`.
-    rater, item, rating, where, scale, lower_is_better, missing, labels, duplicates
+    keep : str or list of str, optional
+        A column about the item, such as its title or genre, for `top` to show and to choose by.
+    where : str, optional
+        The SQL condition that a row must meet. A later row that does not meet it retracts the rating.
+    duplicates : str, optional
+        As in `score`, but by default the last rating counts, as it does in `rate`.
+    rater, item, rating, weight, time, half_life, scale, lower_is_better, missing, labels
         As in `score`.
-    time, ignore, rows, columns, header, item_ids, rater_ids, sheet, table, query, decimal, encoding
+    min_item_ratings, min_rater_ratings
+        As in `score`. The ratings that are left out are kept, and count once there are enough.
+    ignore, rows, columns, header, item_ids, rater_ids, sheet, table, query, decimal, encoding
         As in `score`.
 
     Examples
@@ -83,14 +112,19 @@ class Live(Generic[FrameT]):
         rater: str | None = None,
         item: Columns | None = None,
         rating: Criteria | None = None,
+        weight: str | None = None,
         time: str | None = None,
+        half_life: Duration | None = None,
+        keep: Columns | None = None,
         ignore: Columns | None = None,
         where: str | None = None,
         scale: tuple[float, float] | None = None,
         lower_is_better: bool = False,
         missing: Missing | None = None,
         labels: Labels | None = None,
-        duplicates: Duplicates | None = None,
+        duplicates: Duplicates | None = "last",
+        min_item_ratings: int = 1,
+        min_rater_ratings: int = 1,
         rows: Rows | None = None,
         columns: Columns | None = None,
         header: bool | None = None,
@@ -103,14 +137,17 @@ class Live(Generic[FrameT]):
         encoding: str | None = None,
     ) -> None:
         arguments = dict(locals())
-        self._options = reading_options(arguments)
-        self._store, self._lock = RatingStore(chosen_method(arguments), self._options), RLock()
-        self._missing = RatingParser.of(self._options, None).missing_numbers
-        notes = [] if source is None else self._take(source, self._options, is_whole=True)
-        self._reading = Reading("FILE", [], None, [*version_notes(version), *notes], plain_exporter(source))
+        options = reading_options(arguments)
+        store = RatingStore(chosen_method(arguments), replace(options, **_OF_THE_SOURCE))
+        self._start(State(store, ItemDetails(column_names(keep)), library_of(source)))
+        self._notes = version_notes(version)
+        if source is not None:
+            self._notes += self._take(source, options, is_whole=True)
         self.refresh()
 
-    def rate(self, rater: Any, item: Any, rating: float | str) -> None:
+    def rate(
+        self, rater: Any, item: Any, rating: float | str, *, weight: float | str | None = None, time: Any = None
+    ) -> None:
         """Add a rating, or replace that rater's rating of that item.
 
         Parameters
@@ -119,6 +156,11 @@ class Live(Generic[FrameT]):
             Their ids, which may be new.
         rating : float or str
             The mark, or a word that ``labels`` names. One that ``missing`` names retracts the rating.
+        weight : float or str, optional
+            How much it counts, which a `Live` with ``weight`` needs. A weight of 0 retracts the rating.
+        time : datetime, str or float, optional
+            When it was given, for a `Live` with a ``half_life``. By default it is now.
+            It does not replace a rating with a later time.
 
         Examples
         --------
@@ -129,14 +171,15 @@ class Live(Generic[FrameT]):
         >>> live.score("Aurora")
         4.0
         """
-        if isinstance(rating, str):
-            rating = (self._options.labels or {}).get(rating, rating)
-        store, rater_key, item_key, value = self._store, required_key(rater), required_key(item), _number(rating)
+        store, rater_key, item_key = self._store, required_key(rater), required_key(item)
+        value = self._arguments.mark(rating)
+        stated = 0.0 if value is None else self._arguments.weight(weight)
+        if value is None or not stated:
+            with self._lock:
+                self._remove(rater_key, item_key)
+            return
+        moment = self._arguments.time(time)
         with self._lock:
-            if value in self._missing:
-                with suppress(DataError):
-                    self.retract(rater, item)
-                return
             low, high = store.allowed
             if not low <= value <= high:
                 raise DataError(
@@ -147,11 +190,11 @@ class Live(Generic[FrameT]):
                     high=high,
                     rating=quoted(rating),
                 )
+            if store.format.has_time and moment < self._time_of(rater_key, item_key):
+                return
             store.rater_column.learn(rater, rater_key)
             store.item_column.learn(item, item_key)
-            code = store.item_code(item_key)
-            others = without(store.records.get(rater_key, b""), code)
-            store.put(rater_key, others + entry(code, self._options.sign * value + 0.0))
+            store.rate(rater_key, item_key, self._options.sign * value + 0.0, stated, moment)
 
     def retract(self, rater: Any, item: Any) -> None:
         """Remove one rating. It is an error if there is none.
@@ -170,15 +213,14 @@ class Live(Generic[FrameT]):
         2.0
         """
         with self._lock:
-            record, code = self._record(rater), self._store.item_codes.get(required_key(item))
-            if code is None or (rest := without(record, code)) is record:
+            self._record(rater)
+            if not self._remove(required_key(rater), required_key(item)):
                 raise DataError(
                     "unknown_rating",
                     "{rater} has no rating of {item}.",
                     rater=Ids.of("rater", [rater]),
                     item=Ids.of("item", [item]),
                 )
-            self._store.put(required_key(rater), rest)
 
     def forget(self, rater: Any) -> None:
         """Remove all of a rater's ratings.
@@ -197,7 +239,7 @@ class Live(Generic[FrameT]):
         <Live: 1 rating, by the calibrated method>
         """
         with self._lock:
-            self._store.put(required_key(rater), b"", len(self._record(rater)) // SIZE)
+            self._store.put(required_key(rater), b"", len(self._record(rater)) // self._store.format.size)
 
     @explains_keywords("to an update")
     def update(
@@ -207,6 +249,7 @@ class Live(Generic[FrameT]):
         rater: str | None = None,
         item: Columns | None = None,
         rating: Criteria | None = None,
+        weight: str | None = None,
         time: str | None = None,
         ignore: Columns | None = None,
         where: str | None = None,
@@ -225,13 +268,18 @@ class Live(Generic[FrameT]):
         decimal: Decimal | None = None,
         encoding: str | None = None,
     ) -> None:
-        """Add or replace many ratings, in the order of the rows. If one is bad, none is taken.
+        """Add, replace or retract many ratings, in the order of the rows. If one is bad, none is taken.
+
+        A row retracts its rating if its mark is blank or ``missing``, if its weight is 0, or if it does not meet the
+        ``where`` of this `Live`. Repeats are put in order of time where the source has times.
 
         Parameters
         ----------
         source : path, URL, data frame, dict or matrix
             The ratings.
-        rater, item, rating, where, scale, missing, labels
+        where : str, optional
+            A condition to use in place of this `Live`'s. The rows that do not meet it change nothing.
+        rater, item, rating, weight, scale, missing, labels
             As in `score`. By default they are what this `Live` was given.
         time, ignore, duplicates, rows, columns, header, item_ids, rater_ids, sheet, table, query, decimal, encoding
             As in `score`.
@@ -245,36 +293,100 @@ class Live(Generic[FrameT]):
         3.0
         """
         options = reading_options(dict(locals()))
+        if self._options.weight is None:
+            options.refuse("weight", because=Message("because", "unless this Live was made with {--weight}"))
         lasting = {name: value for name, value in self._options.given().items() if name in _LASTING}
+        if self._options.half_life is not None:
+            lasting["time"] = self._options.time
         with self._lock:
             lasting["scale"] = self._store.allowed
             self._take(source, replace(options, **lasting | options.given()), is_whole=False)
 
-    def top(self, n: int = 10) -> FrameT:
-        """Give the head of the ranking.
+    def describe(self, item: Any, /, **details: Any) -> None:
+        """Set what the columns of ``keep`` say about an item, which need not have a rating yet.
+
+        Parameters
+        ----------
+        item : object
+            Its id.
+        **details : object
+            For each column to set, a value, a list of values, or None for none.
+
+        Examples
+        --------
+        >>> import commonscale
+        >>> live = commonscale.Live(keep="genre")
+        >>> live.describe("Aurora", genre=["Drama", "Comedy"])
+        >>> live.rate("Ann", "Aurora", 3)
+        >>> live.top(where="genre = 'Comedy'")["item"].to_list()
+        ['Aurora']
+        """
+        key = required_key(item)
+        with self._lock:
+            checked = {name: self._details.checked(name, _listed(values)) for name, values in details.items()}
+            for name, values in checked.items():
+                self._details.put(name, [key] * len(values), values, cleared=[key])
+
+    def top(self, n: int = 10, *, where: str | None = None, items: Iterable[Any] | None = None) -> FrameT:
+        """Give the head of the ranking, or of a list such as a genre. An item has the same score in every list.
 
         Parameters
         ----------
         n : int
             How many items.
+        where : str, optional
+            A SQL condition on the columns of ``keep``. An item with several values is in the list if one meets it.
+        items : list, optional
+            The ids of the items to choose from. Those without a score are passed over.
 
         Returns
         -------
         data frame
-            The first rows of a table like `Result.items`.
+            The first rows of a table like `Result.items`, whose ``rank`` is the place in this list.
 
         Examples
         --------
         >>> import commonscale
-        >>> commonscale.Live(commonscale.simulate("panel").ratings).top(3)["rank"].to_list()
+        >>> live = commonscale.Live(commonscale.simulate("panel").ratings)
+        >>> live.top(3)["rank"].to_list()
         [1, 2, 3]
+        >>> live.top(items=[7, 8])["rank"].to_list()
+        [1, 2]
         """
         require_count("n", n, least=0)
+        keys = None if items is None else set(map(key_of, _listed(items)))
         with self._lock:
-            return cast(FrameT, self._reading.export(self._store.items(n)))
+            members = None if where is None else self._details.members(where)
+            if members is not None:
+                keys = set(members) if keys is None else keys & members.keys()
+            table = top_items(self._store, n, keys)
+            if self._details.values:
+                table = beside(table, self._details.columns(map(key_of, table["item"].to_list()), members))
+        return cast(FrameT, exported(table, self._library))
+
+    def campaigns(self) -> FrameT:
+        """Give the campaigns that the present scores discount. This costs no more than `top`.
+
+        Returns
+        -------
+        data frame
+            A table like `Result.campaigns`, which is usually empty.
+
+        Examples
+        --------
+        >>> import commonscale
+        >>> len(commonscale.Live(commonscale.simulate("panel").ratings).campaigns())
+        0
+        """
+        with self._lock:
+            findings, has_scores = findings_or_stand_in(self._store)
+            table = campaigns_table(findings.fitted)
+            if not has_scores:
+                table = table.clear().replace_column(0, self._store.item_column.ids([]).alias("item"))
+        return cast(FrameT, exported(table, self._library))
 
     def score(self, item: Any) -> float:
-        """Give one item's score. It is an error if the item has no rating.
+        """Give one item's score. It is an error if the item has no rating, or too few.
 
         Parameters
         ----------
@@ -295,6 +407,15 @@ class Live(Generic[FrameT]):
         with self._lock:
             fitted = self._findings(f"item {quoted(item)}").fitted
             if (row := self._store.row_of(required_key(item))) is None:
+                if (least := self._options.min_item_ratings) * self._options.min_rater_ratings > 1 and required_key(
+                    item
+                ) in self._store.item_codes:
+                    raise DataError(
+                        "too_few_ratings",
+                        "{item} has no score, as it has too few ratings for {option}.",
+                        item=Ids.of("item", [item]),
+                        option=Option("min_item_ratings" if least > 1 else "min_rater_ratings"),
+                    )
                 raise unknown(fitted.ratings.item_ids, item, "item")
             return self._options.sign * float(fitted.ranking.score[row]) + 0.0
 
@@ -325,12 +446,90 @@ class Live(Generic[FrameT]):
         >>> commonscale.Live(commonscale.simulate("panel").ratings).result()
         <Result: 60 items from 180 ratings, by the calibrated method>
         """
+        require_polars_threads("A full result")
         with self._lock:
             self.refresh()
-            return Result(self._reading, self._options, [self._findings("result")])
+            findings, details = self._findings("result"), None
+            if self._details.values:
+                ids = findings.fitted.ratings.item_ids
+                details = [beside(ids.to_frame("item"), self._details.columns(map(key_of, ids.to_list())))]
+            reading = Reading("FILE", [], None, self._notes, partial(exported, library=self._library), details)
+            return Result(reading, self._options, [findings])
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the ratings and the options to a file, which takes the place of an older one only once it is whole.
+
+        Parameters
+        ----------
+        path : str or path
+            The file, whose name may be any.
+
+        Examples
+        --------
+        >>> import commonscale, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     commonscale.Live(commonscale.simulate("panel").ratings).save(f"{folder}/panel.live")
+        """
+        with replacing(Path(path)) as scratch, scratch.open("wb") as file:
+            self._write(file)
+            file.flush()
+            os.fsync(file.fileno())
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "Live[Any]":
+        """Read a file that `save` wrote, and fit its ratings. It runs no code from the file.
+
+        Parameters
+        ----------
+        path : str or path
+            The file.
+
+        Returns
+        -------
+        Live
+            One with the saved ratings, options and details.
+
+        Examples
+        --------
+        >>> import commonscale, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     commonscale.Live(commonscale.simulate("panel").ratings).save(f"{folder}/panel.live")
+        ...     commonscale.Live.load(f"{folder}/panel.live")
+        <Live: 180 ratings, by the calibrated method>
+        """
+        live = cls.__new__(cls)
+        try:
+            with Path(path).open("rb") as file:
+                live._start(read_state(file, printable(path)))
+        except OSError as error:
+            raise DataError(
+                "unreadable", "Cannot read {path}: {cause}.", path=printable(path), cause=error.strerror
+            ) from error
+        live.refresh()
+        return live
+
+    def __getstate__(self) -> tuple[bytes, list[Message]]:
+        self._write(file := BytesIO())
+        return file.getvalue(), self._notes
+
+    def __setstate__(self, state: tuple[bytes, list[Message]]) -> None:
+        saved, notes = state
+        self._start(read_state(BytesIO(saved), "The pickle"))
+        self._notes = notes
+        self.refresh()
 
     def __repr__(self) -> str:
         return f"<Live: {count(self._store.n_ratings, 'rating')}, by the {self._store.method.name} method>"
+
+    def _start(self, state: State) -> None:
+        self._store, self._details, self._library = state
+        self._options, self._lock = state.store.options, lock_for(state.store)
+        self._arguments, self._notes = RatingArguments(self._options), list[Message]()
+
+    def _write(self, file: IO[bytes]) -> None:
+        with self._lock:
+            write = snapshot(State(self._store, self._details, self._library))
+        write(file)
 
     def _findings(self, wanted: str) -> Findings:
         if not self._store.n_ratings:
@@ -342,26 +541,46 @@ class Live(Generic[FrameT]):
             raise DataError("unknown_id", "There is no rater {rater}.", rater=Ids.of("rater", [rater]))
         return record
 
+    def _remove(self, rater: str, item: str) -> bool:
+        """Remove a rating by its keys, and say whether there was one."""
+        store = self._store
+        record, code = store.records.get(rater, b""), store.item_codes.get(item)
+        if code is None or (rest := store.format.without(record, code)) is record:
+            return False
+        store.put(rater, rest)
+        return True
+
+    def _time_of(self, rater: str, item: str) -> float:
+        """Give the time of a rating by its keys, or minus infinity if there is none."""
+        entries = self._store.format.entries(self._store.records.get(rater, b""))
+        return float(entries["time"][entries["item"] == self._store.item_codes.get(item, -1)].max(initial=-np.inf))
+
     def _take(self, source: Any, options: ReadingOptions, *, is_whole: bool) -> list[Message]:
         """Read a source into the store, and give the notes on the reading."""
-        try:
-            reading = read(source, options, is_whole=is_whole, may_reverse=False, explains_repeats=False)
-        except NoRatings:
+        changes = Changes(source, options, is_whole=is_whole, where_retracts=options.where == self._options.where)
+        store, batch = self._store, changes.batch
+        details = [(name, keys, self._details.checked(name, values)) for name, keys, values in changes.details()]
+        if batch is not None:
+            batch.reading.groups[0].require_raters("Keeping scores live")
+        for rater, item in changes.retracted:
+            self._remove(rater, item)
+        for name, keys, values in details:
+            self._details.put(name, keys, values)
+        if batch is None:
             return []
-        store = self._store
+        reading, ratings = batch.reading, batch.reading.groups[0]
         if library_of(source) == "pandas":  # its columns of objects, such as dates, are read as text
-            items = reading.export(reading.groups[0].item_ids.to_frame("item"))["item"]
+            items = reading.export(ratings.item_ids.to_frame("item"))["item"]
             for item in items if items.dtype == "object" else ():
                 store.item_column.learn(item, required_key(item))
-        for rater, record in store.records_in(reading.groups[0]):
-            store.put(rater, merged(store.records.get(rater, b""), record), len(record) // SIZE)
-        return [*reading.notes, *reading.groups[0].notes]
+        for rater, record in store.records_in(ratings, batch.stated):
+            old = store.records.get(rater, b"")
+            newer = not_older(store.format, record, old) if old and store.format.has_time else record
+            store.put(rater, store.format.merged(old, newer), len(newer) // store.format.size)
+        return [*reading.notes, *ratings.notes]
 
 
-def _number(rating: Any) -> float:
-    try:
-        return float(rating)
-    except (TypeError, ValueError, OverflowError):
-        raise DataError(
-            "not_a_number", "A rating must be a number, not {rating}. Use retract to remove one.", rating=quoted(rating)
-        ) from None
+def _listed(given: Any) -> list[Any]:
+    """List values that are given as none, one or several."""
+    is_one = isinstance(given, str | bytes) or not np.iterable(given)
+    return [value for value in ([given] if is_one else given) if key_of(value)]

@@ -46,14 +46,26 @@ class IdColumn:
 
     def ids(self, keys: Iterable[str]) -> pl.Series:
         """Give the ids in the type of the first ones, or as text once some id does not fit that."""
-        text, dtype = pl.Series(list(keys), dtype=pl.String), self._dtype or pl.String()
+        # Unlike `keys_of`, none of this needs the threads of Polars, which a forked process lacks.
+        listed, dtype = list(keys), self._dtype or pl.String()
+        text = pl.Series(listed, dtype=pl.String)
         if dtype == pl.String and not self._originals:
             return text
         if dtype.is_integer():
             ids = text.cast(dtype, strict=False)
-        else:
-            ids = pl.Series([self._originals.get(key, key) for key in text], dtype=dtype, strict=False)
-        return ids if keys_of(ids).equals(text) else text
+            return ids if ids.cast(pl.String).equals(text) else text
+        ids = pl.Series([self._originals.get(key, key) for key in listed], dtype=dtype, strict=False)
+        return ids if list(map(key_of, ids.to_list())) == listed else text
+
+    def typed(self, keys: Iterable[str]) -> pl.Series:
+        """Give what `restore` needs: the `ids`, or a column without a type if none was learnt yet."""
+        return pl.Series(dtype=pl.Null) if self._dtype is None else self.ids(keys)
+
+    def restore(self, keys: list[str], ids: pl.Series) -> None:
+        """Take up the type and the spellings that another column had."""
+        self._dtype = None if ids.dtype == pl.Null else ids.dtype
+        if not ids.dtype.is_integer():
+            self._originals = {key: value for key, value in zip(keys, ids.to_list(), strict=True) if value != key}
 
 
 def _dtype_of(value: Any) -> pl.DataType:

@@ -10,6 +10,7 @@ import polars as pl
 from commonscale.core.messages import Message
 from commonscale.core.ratings import Ratings
 from commonscale.core.roster import Roster
+from commonscale.engines.forks import require_polars_threads
 from commonscale.reading.clean.contexts import context_columns, context_setting
 from commonscale.reading.clean.exclusions import unrated_item_keys
 from commonscale.reading.clean.repeats import RepeatCounts
@@ -77,6 +78,9 @@ def read(
     may_reverse: bool = True,
     explains_repeats: bool = True,
     watch: Watcher = lambda *_: None,
+    prepare: Callable[[Table, ReadingOptions], ReadingOptions] = lambda _table, options: options,
+    row_filter: Callable[[Table, ReadingOptions], RowFilter] = RowFilter,
+    parser: Callable[..., CodedRatings] = parse,
     packer: Packer = pack_groups,
 ) -> Reading:
     """Read a source on this machine.
@@ -84,13 +88,16 @@ def read(
     Give `is_whole=False` for only some of the ratings, among which a row of totals cannot be told from a rater.
     Give `may_reverse=False` where it is settled which end is best, so that a column of ranks gets a question.
     Give `explains_repeats=False` where a repeat is a revision, so that it leads to no context and no question.
+    `prepare` adapts the options to the open table. `row_filter`, `parser` and `packer` stand in for those stages.
     """
+    require_polars_threads("Reading ratings")
     files, explains_repeats = files_of(source), explains_repeats and is_whole
     with ExitStack() as resources:
         table, options = open_files(files, options, resources) if files else open_table(source, options, resources)
+        options = prepare(table, options)
         watch(table, None, kept_positions(table, options), RawColumns())
         row_log = RowLog(index_of(source))
-        rows = RowFilter(row_log.watching(table), options)
+        rows = row_filter(row_log.watching(table), options)
         table = rows.table
         options = without_comments(options)
         layout = find_layout(table, without_kept(options), may_reverse=may_reverse)
@@ -101,7 +108,7 @@ def read(
         watch(table, layout, details.positions, RawColumns())
         contexts = context_columns(table, layout, without_kept(options)) if explains_repeats else ()
         collector = ReviewCollector(details.table, layout, without_kept(options), source)
-        coded = parse(collector.table, layout, options, is_whole=is_whole, contexts=contexts)
+        coded = parser(collector.table, layout, options, is_whole=is_whole, contexts=contexts)
     notes = [*table.notes, *layout.notes, *rows.notes(), *(review.notes() if is_whole else ())]
     notes += files_notes(files, has_raters="rater" in coded.ids)
     notes += clean(coded, table, layout, options, is_whole=is_whole)
@@ -136,6 +143,7 @@ def read(
 
 def read_roster(source: Any) -> Roster | None:
     """Give what review workbooks remember, even if they hold no marks yet. Any other source has no roster."""
+    require_polars_threads("Reading workbooks")
     files, options = files_of(source), ReadingOptions()
     with ExitStack() as resources:
         table, _ = open_files(files, options, resources) if files else open_table(source, options, resources)

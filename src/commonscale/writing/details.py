@@ -14,7 +14,7 @@ def beside(frame: pl.DataFrame, columns: Iterable[pl.Series]) -> pl.DataFrame:
         name = column.name
         while name in frame.columns or name in _RESERVED:
             name = f"item_{name}"
-        frame = frame.with_columns(column.alias(name))
+        frame = frame.hstack([column.alias(name)])
     return frame
 
 

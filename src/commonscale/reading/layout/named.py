@@ -93,6 +93,10 @@ def _positions(table: Table, names: Any, option: str) -> list[int]:
     return [position(table, name, option) for name in column_names(names)]
 
 
+def has_column(table: Table, name: str) -> bool:
+    return bool(_matches(table, name) or _with_part(table, name))
+
+
 def all_named(table: Table, name: str, option: str) -> list[int]:
     if matches := _matches(table, name) or _with_part(table, name):
         return matches

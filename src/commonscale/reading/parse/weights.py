@@ -23,12 +23,12 @@ def weights_in(cells: pl.Series, parser: RatingParser, locate: Callable[[int], s
     if numbers.null_count() > text.null_count() or parser.decimal == ",":
         numbers = parser.with_decimal_points(text.str.strip_chars(), locate).cast(pl.Float64, strict=False)
         words = text.filter(numbers.is_null()).drop_nulls().unique()
-        meanings = pl.Series([_number_in(word_of(word), parser.words.labels) for word in words], dtype=pl.Float64)
+        meanings = pl.Series([number_in(word_of(word), parser.words.labels) for word in words], dtype=pl.Float64)
         numbers = numbers.fill_null(text.replace_strict(words, meanings, default=None, return_dtype=pl.Float64))
     return numbers.to_numpy()
 
 
-def _number_in(word: str, labels: Mapping[str, float]) -> float | None:
+def number_in(word: str, labels: Mapping[str, float]) -> float | None:
     """Read a labelled weight such as `4: (high)`, a share such as `80%`, or a word that stands for a number."""
     if word not in labels and (written := written_mark(word)):
         return written.number / (written.top or 1)

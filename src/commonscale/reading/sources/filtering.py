@@ -67,6 +67,10 @@ class RowFilter:
         cells = dict(zip(positions, columns, strict=True))
         tested = [cells[at] for at in self._condition.positions.values()]
         met = self._condition(tested, len(row_numbers), lambda row, name: self._whole.locate(row_numbers[row], name))
-        rows = np.flatnonzero(met.fill_null(False).to_numpy())
-        self.counts.append((len(met), len(rows), met.null_count()))
-        return Chunk([cells[at].gather(rows) for at in wanted], row_numbers_at(row_numbers, rows))
+        is_met = met.fill_null(False)
+        self.counts.append((len(met), int(is_met.sum()), met.null_count()))
+        return self._chosen(Chunk([cells[at] for at in wanted], row_numbers), wanted, is_met)
+
+    def _chosen(self, chunk: Chunk, wanted: Sequence[int], is_met: pl.Series) -> Chunk:
+        rows = np.flatnonzero(is_met.to_numpy())
+        return Chunk([cells.gather(rows) for cells in chunk.columns], row_numbers_at(chunk.row_numbers, rows))
