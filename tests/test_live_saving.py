@@ -98,7 +98,7 @@ def test_a_later_version_is_refused(tmp_path):
 
 
 FORKING = """
-import os, pickle, signal, sys, threading, traceback
+import copy, os, pickle, signal, sys, threading, traceback
 import commonscale, polars as pl, pytest
 from commonscale import Live
 
@@ -140,7 +140,7 @@ def serves():
         assert len(live.top(3, where="genre = 1")) == len(live.top(3, items=range(9))) == 3
         assert len(live.campaigns()) == (not weight)
         live.save(sys.argv[1])
-        for other in Live.load(sys.argv[1]), pickle.loads(pickle.dumps(live)):
+        for other in Live.load(sys.argv[1]), pickle.loads(pickle.dumps(live)), copy.copy(live):
             assert other.score(best) == pytest.approx(live.score(best), abs=0.1)
     for call in (
         lambda: commonscale.score(site), lambda: commonscale.compare(site), lambda: result.items, commonscale.simulate,

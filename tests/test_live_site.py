@@ -44,7 +44,7 @@ def test_single_changes_updates_and_a_restart_all_give_the_scores_of_the_final_t
     log.write_csv(tmp_path / "log.csv")
     expected = by_item(commonscale.score(log.unique(["rater", "item"], keep="last"), **options).items)
     for live in (single, batched, Live(log, **options), Live(tmp_path / "log.csv", **options)):
-        assert by_item(live.top(ALL)) == pytest.approx(expected, abs=1e-3)
+        assert by_item(live.top(ALL).cast({"item": int})) == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize("duplicates", ["last", "mean"])
@@ -108,6 +108,7 @@ def test_times_of_single_ratings(then):
         ({"half_life": 3}, {}),
         ({"half_life": "3d"}, {"time": "01/02/2026"}),
         ({"half_life": "3d"}, {"time": "soon"}),
+        ({"half_life": "3d"}, {"time": "2926-01-01"}),
     ],
 )
 def test_a_weight_or_a_time_that_cannot_be_used_is_refused(options, given):
@@ -115,6 +116,11 @@ def test_a_weight_or_a_time_that_cannot_be_used_is_refused(options, given):
     with pytest.raises((DataError, OptionError), match=r"weight=|time="):
         live.rate("j", "A", 3, **given)
     assert live.top().is_empty()
+
+
+def test_an_update_from_a_mistyped_year_is_refused():
+    with pytest.raises(DataError, match="future"):
+        Live(half_life="3d").update({"rater": ["k"], "item": ["A"], "rating": [4], "date": ["2926-03-02"]})
 
 
 @pytest.mark.parametrize("form", ["lists", "joined", "pandas"])

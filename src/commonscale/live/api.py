@@ -1,13 +1,14 @@
 """`Live`: scores that a program keeps current in its own process."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any, Generic, cast
+from typing import IO, Any, Generic, Self, cast
 
 import numpy as np
 
@@ -190,8 +191,10 @@ class Live(Generic[FrameT]):
                     high=high,
                     rating=quoted(rating),
                 )
-            if store.format.has_time and moment < self._time_of(rater_key, item_key):
-                return
+            if store.format.has_time:
+                self._require_past(moment)
+                if moment < self._time_of(rater_key, item_key):
+                    return
             store.rater_column.learn(rater, rater_key)
             store.item_column.learn(item, item_key)
             store.rate(rater_key, item_key, self._options.sign * value + 0.0, stated, moment)
@@ -354,11 +357,11 @@ class Live(Generic[FrameT]):
         [1, 2]
         """
         require_count("n", n, least=0)
-        keys = None if items is None else set(map(key_of, _listed(items)))
+        keys: Collection[str] | None = None if items is None else set(map(key_of, _listed(items)))
         with self._lock:
             members = None if where is None else self._details.members(where)
             if members is not None:
-                keys = set(members) if keys is None else keys & members.keys()
+                keys = members.keys() if keys is None else members.keys() & keys
             table = top_items(self._store, n, keys)
             if self._details.values:
                 table = beside(table, self._details.columns(map(key_of, table["item"].to_list()), members))
@@ -508,6 +511,16 @@ class Live(Generic[FrameT]):
         live.refresh()
         return live
 
+    def __copy__(self) -> Self:
+        other = type(self).__new__(type(self))
+        with self._lock:
+            other._start(deepcopy(State(self._store, self._details, self._library)))
+        other._notes = self._notes
+        return other
+
+    def __deepcopy__(self, _memo: object) -> Self:
+        return self.__copy__()
+
     def __getstate__(self) -> tuple[bytes, list[Message]]:
         self._write(file := BytesIO())
         return file.getvalue(), self._notes
@@ -550,6 +563,14 @@ class Live(Generic[FrameT]):
         store.put(rater, rest)
         return True
 
+    def _require_past(self, time: float) -> None:
+        if time > self._store.latest_time:
+            raise DataError(
+                "time_in_future",
+                "A rating's {--time} is in the future, {day}, and beside it the others would count for nothing.",
+                day=str(np.datetime64(int(min(time, 1e15)), "s").astype("datetime64[D]")),
+            )
+
     def _time_of(self, rater: str, item: str) -> float:
         """Give the time of a rating by its keys, or minus infinity if there is none."""
         entries = self._store.format.entries(self._store.records.get(rater, b""))
@@ -562,6 +583,8 @@ class Live(Generic[FrameT]):
         details = [(name, keys, self._details.checked(name, values)) for name, keys, values in changes.details()]
         if batch is not None:
             batch.reading.groups[0].require_raters("Keeping scores live")
+            if batch.stated and store.format.has_time and not is_whole:  # a whole source has checked its own
+                self._require_past(batch.stated.columns["time"].max())
         for rater, item in changes.retracted:
             self._remove(rater, item)
         for name, keys, values in details:
@@ -577,6 +600,7 @@ class Live(Generic[FrameT]):
             old = store.records.get(rater, b"")
             newer = not_older(store.format, record, old) if old and store.format.has_time else record
             store.put(rater, store.format.merged(old, newer), len(newer) // store.format.size)
+        store.tidy()
         return [*reading.notes, *ratings.notes]
 
 

@@ -1,6 +1,7 @@
 """The head of the ranking, or of some of its items. This needs no thread of Polars, so it works after a fork."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -8,20 +9,16 @@ import polars as pl
 import pyarrow as pa
 
 from commonscale.analysis.findings import Findings
-from commonscale.core.arrays import Ints
-from commonscale.core.errors import DataError
 from commonscale.live.store import RatingStore
 from commonscale.reading.options import ReadingOptions
+from commonscale.reading.pack.thresholds import ThresholdTooHigh
 
 
 def findings_or_stand_in(store: RatingStore) -> tuple[Findings, bool]:
     """Give the findings and True. While no item has a score, give False, and findings that only show the columns."""
-    try:
-        if store.n_ratings:
+    if store.n_ratings:
+        with suppress(ThresholdTooHigh):
             return store.findings(), True
-    except DataError as error:
-        if error.message.kind != "threshold_too_high":
-            raise
     one = RatingStore(store.method, ReadingOptions())
     one.rate("rater", "item", 0.0)
     return one.findings(), False
@@ -33,7 +30,7 @@ def top_items(store: RatingStore, n: int, keys: Iterable[str] | None = None) -> 
     if not has_scores:
         return findings.rows(np.empty(0, np.uint32)).replace_column(0, store.item_column.ids([]).alias("item"))
     rank, ids = findings.fitted.ranking.rank, findings.fitted.ratings.item_ids
-    rows = np.arange(len(rank)) if keys is None else _rows_of(store, keys)
+    rows = np.arange(len(rank)) if keys is None else store.rows_of(keys)
     if 0 < n < len(rows):
         rows = rows[rank[rows] <= np.partition(rank[rows], n - 1)[n - 1]]
     rows = rows[np.argsort(ids.gather(rows).to_numpy(), kind="stable")]
@@ -48,7 +45,3 @@ def exported(table: pl.DataFrame, library: str) -> Any:
         return table
     arrow = pa.table({column.name: column.to_arrow() for column in table.get_columns()})
     return arrow.to_pandas(date_as_object=False, use_threads=False) if library == "pandas" else arrow
-
-
-def _rows_of(store: RatingStore, keys: Iterable[str]) -> Ints:
-    return np.array([row for key in keys if (row := store.row_of(key)) is not None], np.int64)

@@ -1,15 +1,16 @@
 """Holds ratings that change, and decides between following a change and fitting anew."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from commonscale.analysis.findings import Findings
-from commonscale.core.arrays import Codes, starts_of
+from commonscale.core.arrays import Codes, Ints, starts_of
 from commonscale.core.durations import DAY, HalfLife
 from commonscale.core.errors import OptionError
 from commonscale.core.formatting import listing, quoted
@@ -169,6 +170,11 @@ class RatingStore:
         code = self.item_codes.get(item, -1)
         row = int(np.searchsorted(self._rated, code))
         return row if code in self._rated[row : row + 1] else None
+
+    def rows_of(self, items: Iterable[str]) -> Ints:
+        """Do as `row_of` for many items, in any order, and pass over those without a score."""
+        codes = np.fromiter(map(self.item_codes.get, items, repeat(-1)), np.int64)
+        return np.flatnonzero(np.isin(self._rated, codes))
 
     def items(self, n: int | None = None) -> pl.DataFrame:
         """Give the first rows of the table of items, which has the method's columns even while it is empty."""
