@@ -138,7 +138,7 @@ class Backend(ABC):
         if (definitions := self._read_definitions()) == self._definitions:
             return
         self._is_redefined, self._definitions = self._definitions is not None, definitions
-        for cached in ("watched", "_types", "_caseless"):
+        for cached in ("watched", "_lockable", "_types", "_caseless"):
             self.__dict__.pop(cached, None)
         for column in self.columns:
             if column is not None and column not in self._types:

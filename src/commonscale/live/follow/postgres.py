@@ -98,10 +98,11 @@ class PostgresBackend(Backend):
         present = column_types(self.connection, self.target)["item"]
         if present == wanted:
             return
-        if present in _INTEGERS and wanted in _INTEGERS:
-            with suppress(errors.NumericValueOutOfRange), self.connection.transaction():
-                self.connection.execute(f"SELECT cardinality(%s::text[]::{present}[])", [items.to_list()])
-                return
+        if _widest(present) == wanted:  # a view on the scores would block the change, so it waits until it is needed
+            fits = f"SELECT bool_and(item::{present}::text = item) FROM unnest(%s::text[]) AS item"
+            with suppress(errors.DataError), self.connection.transaction():
+                if self.connection.execute(fits, [items.to_list()]).fetchone()[0] is not False:
+                    return
         alter = f"ALTER TABLE {self.target} ALTER item TYPE {wanted} USING item::text::{wanted}"
         try:
             self.connection.execute(f"SET LOCAL lock_timeout = '5s'; {alter}")
@@ -117,9 +118,7 @@ class PostgresBackend(Backend):
             ) from None
 
     def _id_type(self, column: str) -> str:
-        """Give a type for a column's ids that still holds them after the usual widening, such as to `bigint`."""
-        kind = self._types[column]
-        return "bigint" if kind in _INTEGERS else kind
+        return _widest(self._types[column])
 
     def target_statements(self) -> list[str]:
         columns = f"item {self._id_type(self.columns.item)} PRIMARY KEY, {_COLUMN_DEFINITIONS}"
@@ -144,6 +143,7 @@ class PostgresBackend(Backend):
         flags = ", ".join(f"{name} boolean NOT NULL DEFAULT false" for name in ("truncated", "audit"))
         statements = [
             f"CREATE TABLE {self.log} (rater text, {flags})",
+            f"ALTER TABLE {self.log} REPLICA IDENTITY FULL",  # or a publication of all tables forbids deleting from it
             f"COMMENT ON TABLE {self.log} IS {self._literal(self.log_marker())}",
             *function_statements(self.connection, self.log, self.watched.values()),
         ]
@@ -182,7 +182,8 @@ class PostgresBackend(Backend):
         types = self._read_types()
         if any(column is not None and column not in types for column in self.columns):
             return types
-        family = [member.name for table in self.watched for member in family_of(self.connection, table)]
+        # A partition that was attached later has no trigger for TRUNCATE.
+        family = [member for table in self.watched for member in family_of(self.connection, table)]
         return [types.get(column or "") for column in self.columns], family
 
     def _read_types(self) -> dict[str, str]:
@@ -243,6 +244,13 @@ class PostgresBackend(Backend):
 
     def _literal(self, text: str) -> str:
         return literal(self.connection, text)
+
+
+def _widest(kind: str) -> str:
+    """Give a type that still holds a column's ids after the usual widening, to `bigint` or to a greater length."""
+    if kind in _INTEGERS:
+        return "bigint"
+    return "text" if kind.startswith("character varying") else "numeric" if kind.startswith("numeric") else kind
 
 
 def _locate(connection: Any, name: str) -> tuple[str, str]:

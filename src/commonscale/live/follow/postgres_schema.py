@@ -21,6 +21,8 @@ class Member(NamedTuple):
     """Whether its rows can be written through another table, or it is partitioned."""
     is_owned: bool
     """Whether this role may alter it."""
+    file: int
+    """The number of its file, which TRUNCATE changes."""
 
 
 def column_types(connection: Any, rows: str) -> dict[str, str]:
@@ -40,7 +42,7 @@ def family_of(connection: Any, table: str) -> list[Member]:
             SELECT to_regclass(%s)::oid UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = family.oid)
         SELECT {_NAME.format("family.oid")}, relispartition,
             relkind = 'p' OR EXISTS (SELECT FROM pg_inherits WHERE family.oid IN (inhrelid, inhparent)),
-            pg_has_role(relowner, 'USAGE')
+            pg_has_role(relowner, 'USAGE'), relfilenode
         FROM family JOIN pg_class USING (oid) WHERE relkind IN ('r', 'p') ORDER BY 1"""
     return [Member(*row) for row in connection.execute(query, [table])]
 
@@ -60,6 +62,7 @@ def tables_beneath(connection: Any, source: str, rater: str) -> dict[str, str | 
     descendants = {name for table, family in families.items() for name in family - {table}}
     times_read = {table: times for table, times in roots.items() if families[table] and table not in descendants}
     tests = " ".join(str(text) for node in nodes for key, text in node.items() if key.endswith(("Cond", "Filter")))
+    tests += " ".join(str(node.get("Output")) for node in nodes if "Subplan Name" in node)  # as after NOT IN
     joined = [
         key
         for key in _foreign_keys(connection, [*times_read, *own])
