@@ -31,6 +31,7 @@ nav:
       - feedback.md
       - live.md
       - follow.md
+      - follow-format.md
       - scale.md
   - Evidence:
       - accuracy.md

@@ -54,9 +54,7 @@ class Site:
         if install:
             self.backend.run(self.backend.install_statements())
         method, audited = chosen_method({"method": "mean"}), self.open(source)
-        self.rounds = synchroniser.Synchroniser(
-            self.backend, method, options, RowValidator(options), following=True
-        )
+        self.rounds = synchroniser.Synchroniser(self.backend, method, options, RowValidator(options), following=True)
         self.rounds.synchronise()
 
     def catch_up(self):
@@ -145,7 +143,7 @@ def test_a_source_cannot_write(site):
         site.sql("CREATE FUNCTION wipe() RETURNS boolean LANGUAGE sql AS 'DELETE FROM reviews; SELECT true'")
         conditions.append("wipe()")
     for where in conditions:
-        with pytest.raises(site.database.driver.Error, match="syntax|multiple commands|one statement|read-only"):
+        with pytest.raises(site.database.driver.Error, match=r"syntax|multiple commands|one statement|read-only"):
             site.follow(Source("reviews", where=where))
         site.resources.close()
         site.writer = site.connect()
@@ -288,7 +286,10 @@ def test_a_number_beside_its_text_is_one_id_as_changes_arrive(site):
         ("", "REPLACE INTO reviews (rowid, user_id, movie_id, stars) VALUES (1, 9, 3, 1)"),
         ("", "UPDATE OR REPLACE reviews SET rowid = 1 WHERE rowid = 6"),
         ("(lower(code) /* , */ DESC, movie_id)", "REPLACE INTO reviews VALUES (9, 1, 1, 'CODE1')"),
-        ('(("code" || \')\') COLLATE NOCASE) WHERE stars > 6', "UPDATE OR REPLACE reviews SET code = 'CODE1' WHERE stars = 9"),
+        (
+            "((\"code\" || ')') COLLATE NOCASE) WHERE stars > 6",
+            "UPDATE OR REPLACE reviews SET code = 'CODE1' WHERE stars = 9",
+        ),
     ],
 )
 def test_a_replaced_row_leaves_no_ghost(site, index, replacement):

@@ -7,6 +7,7 @@ from commonscale.database import identifier
 from commonscale.live.follow.sqlite_schema import TOKEN, columns_of, name_of
 
 EVENTS = {"insert": ["NEW"], "update": ["OLD", "NEW"], "delete": ["OLD"]}
+_SAME_ROWID = "_rowid_ = NEW._rowid_"
 
 
 def trigger_statements(
@@ -14,8 +15,8 @@ def trigger_statements(
 ) -> list[str]:
     """Give the SQL for a table's triggers, which log its column `rater`, or else that everything must be checked."""
 
-    def trigger(name: str, when: str, body: str) -> str:
-        return f"CREATE TRIGGER {identifier(prefix + name)} {when} ON {identifier(table)}\nBEGIN {body} END"
+    def trigger(name: str, when: str, body: str, only: str = "") -> str:
+        return f"CREATE TRIGGER {identifier(prefix + name)} {when} ON {identifier(table)}{only}\nBEGIN {body} END"
 
     if rater is None:
         # A long run of changes leaves one row. It must be a new one, as a round may have read the last.
@@ -31,9 +32,10 @@ def trigger_statements(
         select = f"{into_log} SELECT {column} FROM {identifier(table)} WHERE"
         inserts = "".join(f"{select} {conflict};" for conflict in conflicts)
         updates = "".join(f"{select} {conflict} AND {column} IS NOT OLD.{column};" for conflict in conflicts)
+        is_rowid_alone = conflicts == [_SAME_ROWID]  # which is -1 until SQLite has chosen a free one
         statements += [
-            trigger("before_insert", "BEFORE INSERT", inserts),
-            trigger("before_update", "BEFORE UPDATE", updates),
+            trigger("before_insert", "BEFORE INSERT", inserts, " WHEN NEW._rowid_ <> -1" * is_rowid_alone),
+            trigger("before_update", "BEFORE UPDATE", updates, " WHEN NEW._rowid_ <> OLD._rowid_" * is_rowid_alone),
         ]
     return statements
 
@@ -58,7 +60,7 @@ def _conflict_conditions(connection: sqlite3.Connection, table: str, rater: str)
         ]
         yield " AND ".join([*terms, *([f"({partial})"] if partial else [])])  # a partial index is used only so
     if has_rowid:
-        yield "_rowid_ = NEW._rowid_"
+        yield _SAME_ROWID
 
 
 def _equals_new(expression: str, columns: list[str]) -> str:
