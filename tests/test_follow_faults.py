@@ -53,7 +53,7 @@ class Site:
         self.backend, options = self.open(source), ReadingOptions(scale=(1, 10))
         if install:
             self.backend.run(self.backend.install_statements())
-        method, audited = chosen_method({"method": "mean"}), self.open(source)
+        method = chosen_method({"method": "mean"})
         self.rounds = synchroniser.Synchroniser(self.backend, method, options, RowValidator(options), following=True)
         self.rounds.synchronise()
 
