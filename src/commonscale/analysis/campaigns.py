@@ -48,12 +48,17 @@ def _table(fitted: Fitted, item_ids: pl.Series) -> pl.DataFrame:
 def discount_reasons(fitted: Fitted) -> pl.DataFrame:
     """Give the `reason` for each row of the `campaigns_table`, beside the item's code and any context."""
     table = _table(fitted, pl.int_range(len(fitted.ratings.item_ids), eager=True))
-    reasons = [f"Discounted as a likely campaign: {_evidence(row)}." for row in table.iter_rows(named=True)]
+    reasons = [f"Discounted as a likely campaign: {evidence(row)}." for row in table.iter_rows(named=True)]
     return table.select(output_columns(fitted)).with_columns(reason=pl.Series(reasons, dtype=pl.String))
 
 
 def campaign_notes(fitted: Fitted) -> Iterator[Message]:
-    if not len(table := campaigns_table(fitted)):
+    return campaign_notes_of(campaigns_table(fitted))
+
+
+def campaign_notes_of(table: pl.DataFrame) -> Iterator[Message]:
+    """Give the note on some rows of the `campaigns_table`, if there are any."""
+    if not len(table):
         return
     first, others = table.row(0, named=True), table["item"].unique(maintain_order=True)[1:]
     contexts = table.filter(table["item"] == table["item"][:1]).get_column("context", default=None)
@@ -64,7 +69,7 @@ def campaign_notes(fitted: Fitted) -> Iterator[Message]:
         item=Ids.of("item", [first["item"]]),
         where="" if contexts is None else on_contexts(contexts),
         first="on the first, " if contexts is not None and len(contexts) > 1 else "",
-        evidence=_evidence(first),
+        evidence=evidence(first),
         others=Message("campaigns", "The same goes for {items}. ", items=Ids.of("item", others, len(others)))
         if len(others)
         else "",
@@ -77,7 +82,7 @@ def on_contexts(ids: pl.Series) -> Message:
     return Message("contexts", " on {contexts}", contexts=Ids.of("context", ids, len(ids)))
 
 
-def _evidence(row: dict[str, Any]) -> str:
+def evidence(row: dict[str, Any]) -> str:
     """Put a row of the `campaigns_table` into words."""
     shortest, longest = row["shortest_record"], row["longest_record"]
     who = "who rated nothing else" if longest == 1 else f"with {shortest} to {longest} ratings each"

@@ -277,6 +277,18 @@ class Backend(ABC):
     def _commit(self, changed: pl.DataFrame, gone: pl.Series, *, clear_log: bool) -> None: ...
 
     @abstractmethod
+    def is_locked(self) -> bool:
+        """Say whether another connection is the follower of this target. This needs no right to write."""
+
+    @abstractmethod
+    def now(self) -> float:
+        """Give the seconds since 1970 by the database's clock, on which processes on any machine agree."""
+
+    @abstractmethod
+    def id_text(self, spelling: str) -> str:
+        """Give an id as a person would write it."""
+
+    @abstractmethod
     def target_statements(self) -> list[str]:
         """Give the SQL that makes the table of scores."""
 

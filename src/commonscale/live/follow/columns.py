@@ -1,17 +1,20 @@
-"""Finds the three columns that a follower reads."""
+"""Finds the columns that a follower reads."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import NamedTuple
 
 from commonscale.core.errors import OptionError
 from commonscale.core.messages import Message
 from commonscale.reading.layout.columns import find_layout
+from commonscale.reading.layout.named import weight_column
+from commonscale.reading.layout.times import time_columns
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.sources.database import open_database
 
 
 class Columns(NamedTuple):
-    """The names of the columns in the table of ratings."""
+    """The names of the columns in the source."""
 
     rater: str
     item: str
@@ -22,19 +25,19 @@ class Columns(NamedTuple):
 
 def find_columns(url: str, options: ReadingOptions) -> tuple[Columns, tuple[Message, ...]]:
     """Choose the columns as `score` would, and give the notes on that choice."""
+    options = replace(options, where=None)  # the database applies it
     with ExitStack() as resources:
         table = open_database(url, options, resources)
         layout = find_layout(table, options)
     positions = [*layout.ids.get("rater", []), *layout.ids.get("item", []), *layout.rating_columns]
-    if (
-        layout.across
-        or "rater" not in layout.ids
-        or len(positions) != len(Columns._fields) - len(Columns._field_defaults)
-    ):
+    if layout.across or "rater" not in layout.ids or len(positions) != 3:
         raise OptionError(
             "three_columns_needed",
             "{source} needs one column each for the rater, the item and the rating. "
             "Name them with {--rater}, {--item} and {--rating}.",
             source=table.name,
         )
-    return Columns(*(table.headers[at] for at in positions)), layout.notes
+    extras = weight_column(table, options), next(iter(time_columns(table, layout, options)), None)
+    weight, time = (None if at is None else table.headers[at] for at in extras)
+    rater, item, rating = (table.headers[at] for at in positions)
+    return Columns(rater, item, rating, weight, time), layout.notes

@@ -120,6 +120,16 @@ class PostgresBackend(Backend):
     def _id_type(self, column: str) -> str:
         return _widest(self._types[column])
 
+    def is_locked(self) -> bool:
+        query = "SELECT pg_try_advisory_xact_lock_shared(%s::bigint)"  # shared, so that two who ask see no follower
+        return not self.connection.execute(query, [self._lock_key]).fetchone()[0]
+
+    def now(self) -> float:
+        return float(self.connection.execute("SELECT extract(epoch FROM clock_timestamp())").fetchone()[0])
+
+    def id_text(self, spelling: str) -> str:
+        return spelling
+
     def target_statements(self) -> list[str]:
         columns = f"item {self._id_type(self.columns.item)} PRIMARY KEY, {_COLUMN_DEFINITIONS}"
         return [
@@ -213,9 +223,12 @@ class PostgresBackend(Backend):
             self.connection.execute("SET LOCAL transaction_read_only = on")
             yield
 
+    @property
+    def _lock_key(self) -> int:
+        return int.from_bytes(sha256(self.log.encode()).digest()[:8], signed=True)
+
     def _try_lock(self) -> bool:
-        key = int.from_bytes(sha256(self.log.encode()).digest()[:8], signed=True)
-        return bool(self.connection.execute("SELECT pg_try_advisory_lock(%s::bigint)", [key]).fetchone()[0])
+        return bool(self.connection.execute("SELECT pg_try_advisory_lock(%s::bigint)", [self._lock_key]).fetchone()[0])
 
     def _exact_spelling(self, value: str) -> str:
         return f"{value}::text"

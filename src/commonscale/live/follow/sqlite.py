@@ -2,8 +2,9 @@
 
 import re
 import sqlite3
+import time
 from collections.abc import Collection
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any
 import polars as pl
 
 from commonscale.core.ids import keys_of
-from commonscale.database import Database, identifier
+from commonscale.database import Database, identifier, sqlite_uri
 from commonscale.live.follow.backend import SCHEMA, SCORE_COLUMNS, Backend, ChangeLog, names_in, of_source
 from commonscale.live.follow.columns import Columns
 from commonscale.live.follow.source import QUERY_NAME, Source
@@ -71,6 +72,24 @@ class SQLiteBackend(Backend):
         if clear_log:
             execute(f"DELETE FROM {self.log} WHERE id <= ?", [self._last_read])
         execute("COMMIT")
+
+    def is_locked(self) -> bool:
+        if not self.lock_path.exists():
+            return False
+        with closing(sqlite3.connect(f"{sqlite_uri(self.lock_path)}?mode=ro", uri=True, timeout=0)) as lock:
+            try:
+                lock.execute("SELECT 1 FROM sqlite_master")
+            except sqlite3.OperationalError as error:
+                if not self.is_transient(error):
+                    raise
+                return True
+        return False
+
+    def now(self) -> float:
+        return time.time()
+
+    def id_text(self, spelling: str) -> str:
+        return str(_value(spelling))
 
     def target_statements(self) -> list[str]:
         # The same affinity lets a join use the index. INTEGER would make the id a row number, which takes no text.

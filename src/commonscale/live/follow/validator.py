@@ -2,11 +2,8 @@
 
 from collections.abc import Iterable
 
-import numpy as np
 import polars as pl
 
-from commonscale.core.arrays import Floats
-from commonscale.core.errors import DataError
 from commonscale.core.factorise import Factoriser, Hashed
 from commonscale.core.formatting import count, quoted
 from commonscale.core.messages import Message
@@ -14,23 +11,29 @@ from commonscale.live.follow.announce import announce
 from commonscale.reading.clean.outliers import reach, usual_range, with_rounding
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.parse.coded import CodedChunk
-from commonscale.reading.parse.numbers import RatingParser
 
 MOST_ROWS_SHOWN = 5
 MOST_ROWS_REMEMBERED = 100_000
 
 _NO_RATER = Message("missing_id", "without a rater")
 _NO_ID = Message("missing_id", "without a rater or an item")
-_NO_NUMBER = Message("bad_rating", "whose rating is no usable number")
+_UNUSABLE = {
+    "rating": Message("bad_rating", "whose rating is no usable number"),
+    "weight": Message("not_a_weight", "whose weight is no number from 0 up"),
+    "time": Message("not_a_time", "whose time is blank, unclear or in the future"),
+}
 _OFF_SCALE = Message("off_scale", "outside the scale")
 _OUTLIER = Message("outlier", "far outside the other raters' marks, which {--scale} would allow")
 
 
 class RowValidator:
-    """Skips the rows for which `score` would refuse a table, as one bad row must not stop a follower."""
+    """Skips the rows for which `score` would refuse a table, as one bad row must not stop a follower.
+
+    It takes the rows as `CellParser` gives them.
+    """
 
     def __init__(self, options: ReadingOptions) -> None:
-        self.scale, self._parse = options.scale, RatingParser.of(options, None)
+        self.scale = options.scale
         self._reported: set[tuple[object, ...]] = set()
 
     def valid_of_all(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -77,31 +80,17 @@ class RowValidator:
             )
 
     def _readable(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Keep the rows that have both ids and a number, with that number as their rating."""
-        marks = pl.Series(self._numbers(rows["rating"]), dtype=pl.Float64)
-        is_bad, is_rated = marks.is_infinite(), marks.is_finite()
+        """Keep the rows that have both ids and usable numbers. A blank rating or a weight of 0 is no rating."""
+        is_kept = rows["rating"].is_not_nan()
+        if "weight" in rows:
+            is_kept &= rows["weight"] != 0
+        for name, cause in _UNUSABLE.items():
+            if name in rows and (is_bad := is_kept & rows[name].is_infinite()).any():
+                self._report(_cells(rows.filter(is_bad), "cell"), cause)
+                is_kept &= ~is_bad
         is_named = rows.select(pl.all_horizontal(pl.col("rater", "item") != "").fill_null(False)).to_series()
-        self._report(_cells(rows.filter(is_bad)), _NO_NUMBER)
-        self._report(_cells(rows.filter(is_rated & ~is_named)), _NO_ID)
-        return rows.with_columns(rating=marks).filter(is_rated & is_named)
-
-    def _numbers(self, cells: pl.Series) -> Floats:
-        """Parse ratings, with NaN for none and infinity for a bad one. Bisection finds the few bad among many."""
-        try:
-            return self._parse(cells, str).astype(np.float64)
-        except DataError:
-            if cells.n_unique() == 1:
-                return np.full(len(cells), np.inf)
-        distinct = cells.unique(maintain_order=True)
-        marks = np.concatenate(
-            [self._numbers(half) for half in (distinct[: len(distinct) // 2], distinct[len(distinct) // 2 :])]
-        )
-        known = pl.DataFrame({"cell": distinct, "mark": marks})
-        return (
-            cells.to_frame("cell")
-            .join(known, on="cell", how="left", nulls_equal=True, maintain_order="left")["mark"]
-            .to_numpy()
-        )
+        self._report(_cells(rows.filter(is_kept & ~is_named), "cell"), _NO_ID)
+        return rows.drop("cell").filter(is_kept & is_named)
 
     def _within(self, rows: pl.DataFrame, ends: tuple[float, float]) -> pl.DataFrame:
         is_inside = pl.col("rating").is_between(*with_rounding(ends))
@@ -109,8 +98,8 @@ class RowValidator:
         return rows.filter(is_inside)
 
 
-def _cells(rows: pl.DataFrame) -> Iterable[tuple[object, ...]]:
-    return rows.select("rater", "item", "rating").iter_rows()
+def _cells(rows: pl.DataFrame, rating: str = "rating") -> Iterable[tuple[object, ...]]:
+    return rows.select("rater", "item", rating).iter_rows()
 
 
 def _shown(cell: object) -> str:
