@@ -38,18 +38,14 @@ _OPTIONS = {"method", *METHOD_OPTIONS} - {"bootstrap", "seed"} | {
 @click.command()
 @click.argument("url")
 @click.option("--table", metavar="NAME", help="The site's table or view of ratings.")
-@click.option(
-    "--query", metavar="SQL", help="In place of --table, a SELECT of the ratings, which may join tables."
-)
+@click.option("--query", metavar="SQL", help="In place of --table, a SELECT of the ratings, which may join tables.")
 @click.option("--where", metavar="SQL", help="Count only the rows that meet this condition, in the database's own SQL.")
 @click.option("--into", required=True, metavar="NAME", help="The table of scores, which the follower makes.")
 @click.option("--once", is_flag=True, help="Bring the scores up to date and exit. This needs no triggers.")
 @click.option("--install", is_flag=True, help="Add the triggers that following needs, fill the table and exit.")
 @click.option("--uninstall", is_flag=True, help="Remove the triggers, their log and the table of scores.")
 @click.option("--print-sql", is_flag=True, help="Only show what --install, or --uninstall, would run.")
-@click.option(
-    "--status", is_flag=True, help="Show the lag, the backlog and the last error. Fail unless current."
-)
+@click.option("--status", is_flag=True, help="Show the lag, the backlog and the last error. Fail unless current.")
 @click.option(
     "--max-lag",
     type=click.FloatRange(0, min_open=True),

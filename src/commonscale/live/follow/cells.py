@@ -1,13 +1,12 @@
 """Reads the numbers in a source's rows. Unlike the reading of a file, it raises no error for a bad cell."""
 
-import time
 from collections.abc import Callable
 
 import numpy as np
 import polars as pl
 
 from commonscale.core.arrays import Floats
-from commonscale.core.durations import DAY, HalfLife
+from commonscale.core.durations import HalfLife
 from commonscale.core.errors import DataError
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.parse.numbers import RatingParser
@@ -18,8 +17,8 @@ from commonscale.reading.parse.weights import weights_in
 class CellParser:
     """Turns ratings, weights and times into numbers, with NaN for a blank and infinity for a cell that is unusable."""
 
-    def __init__(self, options: ReadingOptions) -> None:
-        self._parser = RatingParser.of(options, None)
+    def __init__(self, options: ReadingOptions, latest_time: Callable[[], float]) -> None:
+        self._parser, self._latest_time = RatingParser.of(options, None), latest_time
         self._is_in_seconds = options.half_life is not None and HalfLife.of(options.half_life).is_in_seconds
 
     def __call__(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -47,7 +46,7 @@ class CellParser:
         day_first, month_first = seconds(cells)
         earlier, later = np.fmin(day_first, month_first), np.fmax(day_first, month_first)
         # Ages count from the newest rating, so one mistyped year would make all the others ancient.
-        return np.where((earlier == later) & (later < time.time() + DAY), later, np.inf)
+        return np.where((earlier == later) & (later <= self._latest_time()), later, np.inf)
 
 
 def _leniently(parse: Callable[[pl.Series], Floats], cells: pl.Series) -> Floats:

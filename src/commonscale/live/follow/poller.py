@@ -15,7 +15,7 @@ class Poller:
 
     def __init__(self, synchroniser: Synchroniser, status: StatusWriter) -> None:
         self.synchroniser, self._status = synchroniser, status
-        self._changed_at = self._checked_at = time.monotonic()
+        self._changed_at = self._checked_at = self._round_at = time.monotonic()
 
     def step(self) -> None:
         """Do whatever is due, without waiting."""
@@ -26,6 +26,8 @@ class Poller:
             self._changed_at = time.monotonic()
         elif synchroniser.store.n_changes and now - self._changed_at > quiet_seconds:
             self._round(refit=True)
+        elif synchroniser.store.is_refitting and now - self._round_at > QUIET_SECONDS:
+            self._round()  # which takes up the fit, should it have ended in the background
         elif now - self._checked_at > TRIGGER_CHECK_SECONDS:  # a migration may have dropped the triggers
             synchroniser.check_installation()
             self._checked_at = time.monotonic()
@@ -35,6 +37,7 @@ class Poller:
 
     def _round(self, *, refit: bool = False) -> None:
         self.synchroniser.synchronise(refit=refit)
+        self._round_at = time.monotonic()
         campaigns = self.synchroniser.campaigns()
         self._status.announce_campaigns(campaigns)
         self._status.store_campaigns(self.synchroniser.backend, campaigns)

@@ -24,6 +24,7 @@ from commonscale.reading.options import ReadingOptions
 from commonscale.reading.parse.numbers import LARGEST_RATING
 
 MOST_RATERS_BY_NAME = 10_000  # with more to fetch, all are read anew
+MOST_SECONDS_PER_RATING = 1e-5  # a fit that took longer spent its time on compiling, which the next will not
 
 
 class Synchroniser:
@@ -42,7 +43,7 @@ class Synchroniser:
         """`read_source` fetches all ratings over another connection. `following` says that further rounds will come."""
         self.backend, self.options, self.validator, self.following = backend, options, validator, following
         self.store, self._spellings = RatingStore(method, options), Spellings(backend)
-        self._parse = CellParser(options)
+        self._parse = CellParser(options, lambda: self.store.latest_time)
         self.audit = Audit(lambda: self._parse(read_source()))
         self._written = pl.DataFrame(schema=SCHEMA)  # what the table of scores holds
         self.n_items = 0
@@ -64,7 +65,7 @@ class Synchroniser:
             self._written = backend.scores()  # this also mends whatever others did to the table
             start = time.monotonic()
             self.store.refresh()
-            self.fit_seconds = time.monotonic() - start
+            self.fit_seconds = min(time.monotonic() - start, MOST_SECONDS_PER_RATING * self.store.n_ratings)
         items = self.store.items()
         scores = self._spellings.for_each_spelling(pl.concat([self._written.clear(), items], how="diagonal_relaxed"))
         changed, kept = self._changed_and_kept(scores)
