@@ -255,9 +255,8 @@ class Backend(ABC):
             for item in gone:
                 self._case_of.pop(item, None)
             gone = pl.concat([gone, changed["item"]])  # the row that is there may have the item in another case
-            changed = changed.with_columns(
-                item=pl.Series([self._case_of.get(i, i) for i in changed["item"]], dtype=str)
-            )
+            as_written = [self._case_of.get(item, item) for item in changed["item"]]
+            changed = changed.with_columns(item=pl.Series(as_written, dtype=pl.String))
         self._commit(changed, gone, clear_log=clear_log)
 
     def upsert_clause(self) -> str:

@@ -59,7 +59,8 @@ def tables_beneath(connection: sqlite3.Connection, select: str, rater: str) -> d
     words = [name_of(token) for token in TOKEN.findall(" ".join([select, *views])) if not token.isspace()]
     unqualified = [word for word, following in zip(words, [*words[1:], ""], strict=True) if following != "."]
     joined = [key for key in _foreign_keys(connection, tables) if key.child.name.lower() in words]
-    origin = _origin(connection, tables, views, select, rater)
+    # A union has the declared type of just one of its parts.
+    origin = None if "union" in words else _origin(connection, tables, views, select, rater)
     return rater_columns({table: unqualified.count(table) for table in tables}, origin, joined)
 
 
