@@ -6,6 +6,7 @@ from commonscale.core.arrays import Floats, Mask, ratio
 from commonscale.core.engine import Engine
 from commonscale.core.reductions import item_table, sum_by_item, sum_by_rater
 from commonscale.core.shard import Shard
+from commonscale.engines.threads import Threads
 
 TOLERANCE = 0.003  # as a share of the scale's width
 MOST_PAST_TOLERANCE = 0.005  # as a share of the items
@@ -21,14 +22,15 @@ class LeniencyDrift:
         self._largest = np.zeros(0)  # for each item, the largest drift seen since the fit
         self._budget = 0  # in rows, saved up for a pass over all raters
 
-    def is_too_large(self, moved: Floats, n: Floats, changed: Engine[Shard], is_present: Mask) -> bool:
+    def is_too_large(self, moved: Floats, n: Floats, changed: Threads[Shard], is_present: Mask) -> bool:
         """Say whether a full fit is due.
 
         `moved` is how far each item is from the last fit, and `n` how many ratings it has. `changed` holds the old and
         the new records of the raters who just changed, and `is_present` tells the new ones by their code.
         """
         table = item_table(moved)
-        n_seen, drift = changed.total(_inherited_moves, table, is_present).T
+        present = Threads(shard for shard in changed.shards if is_present[shard.rater].any())
+        n_seen, drift = (present if present.shards else changed).total(_inherited_moves, table, is_present).T
         self._budget += ROWS_PER_CALL + int(n_seen.sum())
         self._record(drift, n)
         if self._budget >= self._n_ratings:

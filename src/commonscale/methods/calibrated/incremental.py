@@ -15,9 +15,9 @@ from commonscale.methods.calibrated.campaigns import Screening
 from commonscale.methods.calibrated.cohorts import add_to_cohorts, cohort_of
 from commonscale.methods.calibrated.fitting import CalibratedFit
 from commonscale.methods.calibrated.item_sums import rating_sums
-from commonscale.methods.calibrated.posterior import SkewedPosterior
 from commonscale.methods.calibrated.prior import Evidence
 from commonscale.methods.calibrated.raters import Calibrate, batch_sums, measure
+from commonscale.methods.calibrated.running_estimates import RunningEstimates
 from commonscale.methods.incremental import IncrementalFit
 
 ROUNDING = 1e-6  # of a count, or of the ratings' standard deviation
@@ -36,10 +36,7 @@ class RunningCalibrated(IncrementalFit):
     rule: Calibrate
     screening: Screening | None
     """These two cover all items. The cohort sums follow every change, in place."""
-    is_held: Mask
-    """Whether each item awaits a new discount. Until the full fit gives that, it keeps its `last_evidence`."""
-    last_evidence: Floats
-    """A row for each field of `Evidence`, and a column for each item, which is NaN if it never had a rating."""
+    estimates: RunningEstimates
 
     @classmethod
     def of(cls, full: CalibratedFit, codes: Ints, n_items: int) -> Self:
@@ -48,9 +45,7 @@ class RunningCalibrated(IncrementalFit):
             sums = np.zeros((n_items, *screening.sums.shape[1:]))
             sums[codes] = screening.sums
             screening = Screening(screening.screen, sums, rule.normalisation.discounts)
-        return cls(
-            full, codes, rule, screening, np.zeros(n_items, bool), np.full((len(Evidence._fields), n_items), np.nan)
-        )
+        return cls(full, codes, rule, screening, RunningEstimates(full, codes, n_items))
 
     def for_items(self, n_items: int) -> Self:
         screening = self.screening
@@ -58,13 +53,9 @@ class RunningCalibrated(IncrementalFit):
             screening = screening._replace(
                 sums=np.pad(screening.sums, ((0, n_items - len(screening.sums)), (0, 0), (0, 0)))
             )
-        n_new = n_items - len(self.is_held)
+        self.estimates.make_room(n_items)
         return replace(
-            self,
-            rule=self.full.rule.among(self.codes, n_items, self.full.prior.variance),
-            screening=screening,
-            is_held=np.pad(self.is_held, (0, n_new)),
-            last_evidence=np.pad(self.last_evidence, ((0, 0), (0, n_new)), constant_values=np.nan),
+            self, rule=self.full.rule.among(self.codes, n_items, self.full.prior.variance), screening=screening
         )
 
     def sums(self, shard: Shard, sign: Floats) -> Floats:
@@ -88,41 +79,24 @@ class RunningCalibrated(IncrementalFit):
         moved = abs(sums.take(touched, axis=0) - before).reshape(len(touched), -1)
         touched = touched[(moved > ROUNDING * min(screen.spread, 1)).any(axis=1)]
         now = screen.discounts(sums, touched)
-        self.is_held[now.item[_differ(now, at_fit)]] = True
-        self.is_held[at_fit.item[_differ(at_fit, now) & np.isin(at_fit.item, touched)]] = True
-        return has_new_cohort or bool(self.is_held.any())
+        is_held = self.estimates.is_held
+        is_held[now.item[_differ(now, at_fit)]] = True
+        is_held[at_fit.item[_differ(at_fit, now) & np.isin(at_fit.item, touched)]] = True
+        return has_new_cohort or bool(is_held.any())
 
     def updated(self, sums: Floats, summary: Summary, rated: Ints) -> Fit:
         precision, total, batches = sums.take(rated, axis=0).T
-        average, full = total / precision, self.full
         n, plain_mean = self._recounted(rated).remaining(summary)
-        evidence = self._with_held(Evidence(average, precision, batches / precision, n, plain_mean), rated)
-        estimates = full.prior.shrink(evidence)
-        # The further variances keep their proportion. For a new item it is that of the thinnest.
-        variances = []
-        for at_fit in (full.posterior.own_variance, full.posterior.inherited_variance):
-            proportion = at_fit / full.posterior.estimates.variance
-            of_all = np.full(len(sums), proportion[full.weight.argmin()])
-            of_all[self.codes] = proportion
-            variances.append(estimates.variance * of_all[rated])
+        evidence = Evidence(total / precision, precision, batches / precision, n, plain_mean)
+        evidence, posterior = self.estimates.given(evidence, rated)
         return replace(
-            full,
-            sums=np.column_stack([evidence.precision, evidence.precision * evidence.average]),
-            prior_mean=estimates.prior_mean,
-            prior_weight=estimates.prior_weight,
-            bounds=full.bounds and full.bounds + summary.range,
-            posterior=SkewedPosterior(estimates, variances[0], variances[1]),
+            self.full,
+            sums=np.array([evidence.precision, evidence.precision * evidence.average]).T,
+            prior_mean=posterior.estimates.prior_mean,
+            prior_weight=posterior.estimates.prior_weight,
+            bounds=self.full.bounds and self.full.bounds + summary.range,
+            posterior=posterior,
         )
-
-    def _with_held(self, evidence: Evidence, rated: Ints) -> Evidence:
-        """Keep a campaign from moving its item before it is discounted. On a new item it counts as one rating."""
-        columns = np.array(evidence)
-        if len(held := np.flatnonzero(self.is_held[rated])):
-            last, new = self.last_evidence[:, rated[held]], Evidence(*columns[:, held])
-            n = np.maximum(new.n, 1)
-            columns[:, held] = np.where(np.isnan(last), new._replace(precision=new.precision / n, n=new.n / n), last)
-        self.last_evidence[:, rated if len(rated) < len(self.is_held) else slice(None)] = columns
-        return Evidence(*columns)
 
     def _recounted(self, rated: Ints) -> Discounts:
         """Give the discounts of the full fit with their present counts, and with each item's place among `rated`."""
