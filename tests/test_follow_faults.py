@@ -54,7 +54,9 @@ class Site:
         if install:
             self.backend.run(self.backend.install_statements())
         method = chosen_method({"method": "mean"})
-        self.rounds = synchroniser.Synchroniser(self.backend, method, options, RowValidator(options), following=True)
+        self.rounds = synchroniser.Synchroniser(
+            self.backend, method, options, RowValidator(options), self.open(source).all_ratings, following=True
+        )
         self.rounds.synchronise()
 
     def catch_up(self):
