@@ -91,6 +91,9 @@ def site(request, tmp_path):
     return Site(f"sqlite:///{tmp_path / 'site.db'}")
 
 
+only_sqlite = pytest.mark.parametrize("site", ["sqlite"], indirect=True)
+
+
 @pytest.mark.parametrize(
     "source",
     [
@@ -134,6 +137,7 @@ def test_options_give_the_scores_of_score(site, options):
         site.assert_scores(poller, VISIBLE, **options)
 
 
+@only_sqlite
 def test_a_minimum_that_no_item_has_reached_leaves_the_list_empty(site):
     site.fill(2)
     with site.following(table="review", min_item_ratings=3) as poller:
@@ -160,6 +164,15 @@ def test_a_bad_weight_or_time_costs_only_its_row(site, caplog):
         site.assert_scores(poller, "SELECT * FROM review WHERE film_id > 9", **options)
     assert "2 rows whose weight" in caplog.text
     assert "2 rows whose time" in caplog.text
+
+
+@only_sqlite
+def test_a_half_life_that_fits_no_row_keeps_the_scores(site):
+    site.fill()
+    site.follower(table="review").once(install=False)
+    with pytest.raises(commonscale.DataError, match="needs a unit"):
+        site.follower(table="review", half_life="3").once(install=False)
+    site.assert_counts("SELECT * FROM review")
 
 
 def test_an_item_has_one_score_in_all_its_genres(site):

@@ -25,6 +25,8 @@ class Columns(NamedTuple):
 
 def find_columns(url: str, options: ReadingOptions) -> tuple[Columns, tuple[Message, ...]]:
     """Choose the columns as `score` would, and give the notes on that choice."""
+    if options.half_life is None:
+        options.refuse("time", because=Message("because", "without {--half-life}"))
     options = replace(options, where=None)  # the database applies it
     with ExitStack() as resources:
         table = open_database(url, options, resources)

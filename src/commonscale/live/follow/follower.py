@@ -110,7 +110,7 @@ class Follower:
             backend.run(backend.target_statements())
         synchroniser.synchronise()
         self.status_writer.announce_campaigns(campaigns := synchroniser.campaigns())
-        if backend.is_installed():
+        if backend.is_installed() or backend.read_status():  # otherwise the schema is to gain only the scores
             self.status_writer.start(backend, started_at)
             self.status_writer.store_campaigns(backend, campaigns)
         announce(

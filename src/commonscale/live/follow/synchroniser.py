@@ -87,7 +87,8 @@ class Synchroniser:
         if self.following and not is_installed:
             raise DataError(
                 "no_triggers",
-                "Following {table} by its column {column} takes triggers, and it has none for {into}. "
+                "Following {table} by its column {column} takes triggers, and those for {into} are missing or were "
+                "made for other options. "
                 "Add them with {--install} ({--print-sql} shows them), or use {--once}, which needs none.",
                 table=Quoted(backend.table),
                 column=Quoted(backend.columns.rater),

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from commonscale.core.errors import DataError
 from commonscale.core.factorise import Factoriser, Hashed
 from commonscale.core.formatting import count, quoted
 from commonscale.core.messages import Message
@@ -12,6 +13,7 @@ from commonscale.reading.clean.outliers import reach, usual_range, with_rounding
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.parse.coded import CodedChunk
 
+FEWEST_TO_REFUSE = 20  # a new site's first few rows may all be bad by chance
 MOST_ROWS_SHOWN = 5
 MOST_ROWS_REMEMBERED = 100_000
 
@@ -21,6 +23,11 @@ _UNUSABLE = {
     "rating": Message("bad_rating", "whose rating is no usable number"),
     "weight": Message("not_a_weight", "whose weight is no number from 0 up"),
     "time": Message("not_a_time", "whose time is blank, unclear or in the future"),
+}
+_ADVICE = {
+    "rating": Message("advice", "Check {--rating}. Words need {--labels}."),
+    "weight": Message("advice", "Check {--weight}. Words need {--labels}."),
+    "time": Message("advice", "Check {--time}. For dates, {--half-life} needs a unit, as in 90d."),
 }
 _OFF_SCALE = Message("off_scale", "outside the scale")
 _OUTLIER = Message("outlier", "far outside the other raters' marks, which {--scale} would allow")
@@ -38,6 +45,7 @@ class RowValidator:
 
     def valid_of_all(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Keep the valid rows of the whole table. Without a scale, the ratings themselves say what is an outlier."""
+        _require_some_usable(rows)
         rows = self._readable(rows)
         if self.scale is not None:
             return self._within(rows, self.scale)
@@ -96,6 +104,22 @@ class RowValidator:
         is_inside = pl.col("rating").is_between(*with_rounding(ends))
         self._report(_cells(rows.filter(~is_inside)), _OFF_SCALE if self.scale else _OUTLIER)
         return rows.filter(is_inside)
+
+
+def _require_some_usable(rows: pl.DataFrame) -> None:
+    """Refuse a column in which no cell is usable. Then an option is wrong, and skipping would empty the scores."""
+    is_rated = rows["rating"].is_not_nan()
+    if (n_rated := int(is_rated.sum())) < FEWEST_TO_REFUSE:
+        return
+    for name, cause in _UNUSABLE.items():
+        if name in rows and rows[name].filter(is_rated).is_infinite().all():
+            raise DataError(
+                cause.kind,
+                "All {rows} are rows {cause}, so the scores were left as they were. {advice}",
+                rows=count(n_rated, "rating"),
+                cause=cause,
+                advice=_ADVICE[name],
+            )
 
 
 def _cells(rows: pl.DataFrame, rating: str = "rating") -> Iterable[tuple[object, ...]]:
