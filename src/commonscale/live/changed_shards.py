@@ -94,7 +94,7 @@ class ChangedShards:
         basis = self._basis_at_fit
 
         def packed(block: Block) -> Shard:
-            return pack(block.rows(basis and basis.weights(block.entries)), len(self.n), None)[0]
+            return pack(block.rows(None if basis is None else basis.weights(block.entries)), len(self.n), None)[0]
 
         return Threads(in_parallel(packed, blocks))
 

@@ -50,4 +50,5 @@ class ItemCodes:
         self._keys, self._free, self._ids = list(filter(None, self._keys)), [], None
         self.by_key.clear()  # only this gives a dict's memory back
         self.by_key.update(zip(self._keys, range(len(self._keys)), strict=True))
-        return (np.cumsum(is_used) - 1).astype(np.uint32)
+        new_code: Codes = (np.cumsum(is_used) - 1).astype(np.uint32)
+        return new_code

@@ -46,7 +46,7 @@ class Snapshot:
         """Take the steps that `score` takes once it has read its source. There must be a rating."""
         options, n_items = self.options, len(self.item_ids)
         basis = WeightBasis.of(self._blocks(), options) if options.is_weighted else None
-        rows = [block.rows(basis and basis.weights(block.entries)) for block in self._blocks()]
+        rows = [block.rows(None if basis is None else basis.weights(block.entries)) for block in self._blocks()]
         weights = [each.weight for each in rows if each.weight is not None]
         if is_uniform := all((weight == weights[0][0]).all() for weight in weights):
             rows = [each._replace(weight=None) for each in rows]

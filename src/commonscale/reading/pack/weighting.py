@@ -44,7 +44,7 @@ class WeightBins:
         if not len(bins):
             return cls()
         lowest = bins.min()
-        sums = np.array([np.bincount(bins - lowest, row) for row in terms])
+        sums = np.array([np.bincount(bins - lowest, row) for row in terms], np.float64)
         used = np.flatnonzero(sums[0])
         return cls(used + lowest, sums[:, used])
 
