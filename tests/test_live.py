@@ -14,7 +14,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 import commonscale
 from commonscale import DataError, Live, OptionError
-from commonscale.live import records, store
+from commonscale.live import store
 
 ALL = 10**9
 RATER, ITEM, MARK = st.sampled_from("abcde"), st.sampled_from("VWXYZ"), st.integers(0, 20).map(lambda mark: mark / 2)
@@ -190,12 +190,6 @@ def test_a_rater_called_average_is_a_rater():
     live = Live(method="mean")
     live.update(frame("average,A,7; j,B,5"))
     assert by_item(live.top()) == {"A": 7, "B": 5}
-
-
-def test_an_items_code_is_not_found_inside_a_rating():
-    record = records.entry(5, 1.0) + records.entry(0, 2.0)  # 1.0 begins with four zero bytes
-    assert records.without(record, 0) == records.entry(5, 1.0)
-    assert records.without(record[:12], 0) == record[:12]
 
 
 def test_threads_share_one(site):

@@ -15,6 +15,7 @@ import commonscale
 from commonscale.live import background, snapshot
 from commonscale.live import store as stores
 from commonscale.live.batches import read_batch
+from commonscale.live.records import RecordFormat
 from commonscale.methods import METHODS
 from commonscale.reading.options import ReadingOptions
 
@@ -129,6 +130,14 @@ def test_ages_count_from_the_newest_rating_that_is_left(site):
 def test_a_rating_takes_no_room_for_a_weight_or_a_time_that_is_not_used(site):
     sizes = [Mirror(site.clear(), **options).store.format.size for options in ({}, {"weight": "w"}, WEIGHTED)]
     assert sizes == [12, 20, 28]
+
+
+@pytest.mark.parametrize("n_others", [1, 1000])
+def test_an_items_code_is_not_found_inside_a_rating(n_others):
+    plain = RecordFormat()
+    others = b"".join(plain.entry(code + 1, 1.0) for code in range(n_others))  # 1.0 begins with four zero bytes
+    assert plain.without(plain.entry(0, 2.0) + others, 0) == others
+    assert plain.without(others, 0) is others
 
 
 def test_the_guard_against_typos_needs_no_read(site):

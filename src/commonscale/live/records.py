@@ -86,8 +86,3 @@ class Block(NamedTuple):
 
     def rows(self, weight: Floats | None = None) -> Rows:
         return Rows(self.raters, self.entries["item"].copy(), self.entries["rating"].copy(), self.lengths, weight)
-
-
-# The format without weights and times.
-_PLAIN = RecordFormat()
-ENTRY, SIZE, entry, without, merged = _PLAIN.dtype, _PLAIN.size, _PLAIN.entry, _PLAIN.without, _PLAIN.merged
