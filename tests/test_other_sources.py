@@ -32,7 +32,8 @@ def test_each_format_from_a_file_and_from_a_pipe(tmp_path, name, write):
     write(tmp_path / name)
     assert scores(tmp_path / name, method="mean") == MEANS
     piped = run("score", "-", "--method", "mean", input=(tmp_path / name).read_bytes(), text=False)
-    assert piped.stdout.splitlines()[1:] == [b"7,1,4.5,2,4.5", b"007,2,1.5,2,1.5"]
+    without_intervals = [line.rsplit(b",", 2)[0] for line in piped.stdout.splitlines()[1:]]
+    assert without_intervals == [b"7,1,4.5,2,4.5", b"007,2,1.5,2,1.5"]
 
 
 def test_a_folder_of_parquet(tmp_path):

@@ -26,6 +26,10 @@ BROKEN_WORDS = r"""[...document.querySelectorAll("summary, .winners bdi, .reason
 def pages(tmp_path_factory):
     folder, rows = tmp_path_factory.mktemp("pages"), pl.read_csv(EXAMPLE)
     commonscale.score(rows).report(folder / "six.html", cut=6)
+    guests = rows.head(12).with_columns(judge=pl.format("Guest {}", pl.int_range(pl.len())))
+    advised = commonscale.score(pl.concat([rows, guests]), method="zscore")
+    assert ["min_rater_ratings"] in [note.options for note in advised.notes]
+    advised.report(folder / "advised.html")
     long = rows.with_columns(
         pl.col("team") + ": Electroencephalographically aided internationalisation of telecommunications",
         pl.col("judge") + " Wolfeschlegelsteinhausen-Featherstonehaugh",
@@ -85,9 +89,10 @@ def test_a_packed_explanation_reads_as_a_written_one(tab, pages):
 
 
 def test_no_flag_or_symbol_is_in_sight(tab, pages):
-    tab.open(pages / "six.html")
-    assert "Many items have few ratings" in tab.text("main")
-    assert not re.search(r"--\w|W_?(ratings|scale)|\w=", tab.text("main"))
+    for page in ("six.html", "advised.html"):
+        tab.open(pages / page)
+        assert not re.search(r"--\w|W_?(ratings|scale)|\w=", tab.text("main"))
+    assert "a lone rating" in tab.text("main")
 
 
 @pytest.mark.parametrize("has_scripts", [True, False])
