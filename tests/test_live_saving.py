@@ -101,6 +101,9 @@ FORKING = """
 import copy, os, pickle, signal, sys, threading, traceback
 import commonscale, polars as pl, pytest
 from commonscale import Live
+from commonscale.methods.calibrated import prior
+
+prior.MOST_ITEMS = 300  # so that the items are sampled, as those of a large site are
 
 def in_child(work):
     if not (child := os.fork()):

@@ -124,7 +124,7 @@ def test_live_keeps_to_where_and_labels_and_refuses_the_rest():
     live.update(frame("k,A,9; m,A,4"))
     live.rate("n", "A", "Top")
     assert live.score("A") == 4
-    for name in ("keep", "exclude_raters", "exclude_items"):
+    for name in ("exclude_raters", "exclude_items"):
         with pytest.raises(OptionError, match="does not apply"):
             commonscale.Live(**{name: "x"})
 

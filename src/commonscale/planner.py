@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from commonscale.core.errors import DataError
+from commonscale.core.forks import require_polars_threads
 from commonscale.core.frames import File, Frame
 from commonscale.core.options import require, require_count
-from commonscale.engines.forks import require_polars_threads
 from commonscale.planning.assignment import assign
 from commonscale.planning.forecast import USUAL_ITEMS_PER_PLACE, forecast_note
 from commonscale.planning.lists import with_encoding

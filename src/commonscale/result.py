@@ -18,13 +18,13 @@ from commonscale.analysis.findings import Findings
 from commonscale.analysis.lookup import unknown
 from commonscale.analysis.source_order import in_source_order
 from commonscale.core.errors import OptionError
+from commonscale.core.forks import require_polars_threads
 from commonscale.core.formatting import count, listing
 from commonscale.core.frames import FrameT, library_of
 from commonscale.core.ids import position_of
 from commonscale.core.messages import Ids, Message
 from commonscale.core.options import does_not_apply, require_count, require_type
 from commonscale.core.versions import running_version
-from commonscale.engines.forks import require_polars_threads
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.pipeline import Reading
 from commonscale.reading.reviews import Reviews

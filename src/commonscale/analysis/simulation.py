@@ -10,9 +10,9 @@ import polars as pl
 
 from commonscale.core.arrays import Floats, Ints
 from commonscale.core.errors import OptionError
+from commonscale.core.forks import require_polars_threads
 from commonscale.core.options import require_count, require_type
 from commonscale.core.progress import track
-from commonscale.engines.forks import require_polars_threads
 from commonscale.methods import Fitted, every_method
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.pipeline import read

@@ -10,9 +10,11 @@ from numbers import Real
 from typing import Any
 from unicodedata import normalize
 
+import numpy as np
 import polars as pl
 
 from commonscale.core.arrays import Ints
+from commonscale.core.forks import has_polars_threads
 
 PART_SEPARATOR = " / "
 """What stands between the parts of an id that several columns make up."""
@@ -66,4 +68,6 @@ def is_ascii(text: pl.Series) -> bool:
 
 def places_of(ids: pl.Series) -> Ints:
     """Give each id's place in order of the ids, from 0."""
+    if not has_polars_threads():  # live scores are also fitted after a fork; NumPy is slower at text
+        return np.argsort(np.argsort(ids.to_numpy()))
     return ids.arg_sort().arg_sort().to_numpy().astype("int64")

@@ -17,13 +17,13 @@ from commonscale.analysis.findings import Findings
 from commonscale.analysis.lookup import unknown
 from commonscale.core.barycenter import QuantileMethod
 from commonscale.core.errors import DataError, NoRatings
+from commonscale.core.forks import require_polars_threads
 from commonscale.core.formatting import count, printable, quoted
 from commonscale.core.frames import Frame, FrameT, Source, library_of
 from commonscale.core.ids import key_of
 from commonscale.core.messages import Ids, Message, Option
 from commonscale.core.options import require_count
 from commonscale.core.versions import version_notes
-from commonscale.engines.forks import require_polars_threads
 from commonscale.live.arguments import RatingArguments
 from commonscale.live.changes import Changes, not_older
 from commonscale.live.details import ItemDetails
@@ -56,7 +56,7 @@ from commonscale.writing.files import replacing
 # The options that also hold for later updates, unless those give their own.
 _LASTING = ("rater", "item", "rating", "weight", "half_life", "keep", "where", "missing", "labels", "lower_is_better")
 # These say where the first ratings were. They are of no use later, and do not belong in a saved file.
-_OF_THE_SOURCE = dict.fromkeys(("item_ids", "rater_ids", "query"))
+_OF_THE_SOURCE: dict[str, Any] = dict.fromkeys(("item_ids", "rater_ids", "query"))
 
 
 class Live(Generic[FrameT]):

@@ -10,10 +10,10 @@ import polars as pl
 
 from commonscale.core.durations import HalfLife
 from commonscale.core.errors import DataError
+from commonscale.core.forks import require_polars_threads
 from commonscale.core.formatting import quoted
 from commonscale.core.messages import Message
 from commonscale.core.options import does_not_apply
-from commonscale.engines.forks import require_polars_threads
 from commonscale.reading.options import ReadingOptions
 from commonscale.reading.parse.numbers import RatingParser
 from commonscale.reading.parse.times import seconds

@@ -7,9 +7,9 @@ from typing import Any
 import polars as pl
 
 from commonscale.core.errors import DataError, OptionError
+from commonscale.core.forks import require_polars_threads
 from commonscale.core.formatting import quoted
 from commonscale.core.options import require
-from commonscale.engines.forks import require_polars_threads
 from commonscale.reading.sources.conditions import Condition
 from commonscale.reading.sources.table import Table, frame_reader
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
+from commonscale.core.forks import require_polars_threads
 from commonscale.core.messages import Message
 from commonscale.core.ratings import Ratings
 from commonscale.core.roster import Roster
-from commonscale.engines.forks import require_polars_threads
 from commonscale.reading.clean.contexts import context_columns, context_setting
 from commonscale.reading.clean.exclusions import unrated_item_keys
 from commonscale.reading.clean.repeats import RepeatCounts

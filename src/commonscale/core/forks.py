@@ -19,10 +19,13 @@ _THREADS = Path("/proc/self/task")
 _TIMEOUT = 0.5 if _THREADS.exists() else 10
 
 
+def has_polars_threads() -> bool:
+    return not _probe(os.getpid()).is_alive() or _lists_polars_thread()
+
+
 def require_polars_threads(purpose: str) -> None:
     """Raise an error where Polars would wait for ever. `purpose` says what needs it."""
-    probe = _probe(os.getpid())
-    if probe.is_alive() and not _lists_polars_thread():
+    if not has_polars_threads():
         raise RuntimeError(
             Message(
                 "forked_process",
