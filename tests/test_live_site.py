@@ -129,7 +129,7 @@ def test_an_item_has_one_score_in_all_its_genres(form):
     rows = frame("j,A,4; j,B,5; k,A,3; k,C,1; k,B,4").join(genres, on="item")
     rows = (
         rows
-        if form == "lists"
+        if form != "joined"
         else pl.DataFrame([row | {"genre": genre} for row in rows.to_dicts() for genre in row["genre"]])
     )
     live = Live(rows.to_pandas() if form == "pandas" else rows, keep=["genre", "year"])
@@ -141,6 +141,7 @@ def test_an_item_has_one_score_in_all_its_genres(form):
     assert by_item(live.result().items, "year") == {"A": 1, "B": 2, "C": 3}
 
     live.update(frame("m,D,5; m,A,4"))
+    assert list(live.top(where="genre IS NULL")["item"]) == ["D"]
     live.describe("D", genre="comedy")
     live.update(frame("m,C,2").with_columns(genre=pl.lit("horror")))
     assert list(live.top(where="genre = 'comedy'")["item"]) == ["D", "A"]

@@ -361,7 +361,7 @@ class Live(Generic[FrameT]):
         with self._lock:
             members = None if where is None else self._details.members(where)
             if members is not None:
-                keys = members.keys() if keys is None else members.keys() & keys
+                keys = self._details.keys_among(members, self._store.item_codes.keys() if keys is None else keys)
             table = top_items(self._store, n, keys)
             if self._details.values:
                 table = beside(table, self._details.columns(map(key_of, table["item"].to_list()), members))

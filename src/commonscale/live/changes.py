@@ -1,5 +1,7 @@
 """Reads a source as a log of changes, in which a row that holds no rating retracts the one that its pair had."""
 
+import re
+from ast import literal_eval
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -25,6 +27,11 @@ from commonscale.reading.parse.weights import weights_in
 from commonscale.reading.sources.filtering import RowFilter
 from commonscale.reading.sources.table import Chunk, Table, Task
 from commonscale.reading.vocabulary.headers import IdRole
+
+# A list as JSON, Python or NumPy writes it. The lists in a pandas column are read as such text too.
+_ESCAPE = r"""\\[\\'"nt]|\\u[0-9a-fA-F]{4}"""
+_MEMBER = rf"""'(?:[^'\\\x00-\x1f]|{_ESCAPE})*'|"(?:[^"\\\x00-\x1f]|{_ESCAPE})*"|-?(?:0|[1-9][0-9]{{0,18}})\b"""
+_LIST = rf"^\[\s*(?:(?:{_MEMBER})[,\s]*)*\]$"
 
 
 class Changes:
@@ -167,14 +174,26 @@ def _distinct(rows: pl.DataFrame) -> pl.DataFrame:
     """Give the distinct rows of `key` and `value` without blanks, and a row for each value in a list."""
     if rows["value"].dtype == pl.List:
         rows = rows.filter(pl.col("value").list.len() > 0).explode("value")
+    rows = rows if rows["value"].dtype == pl.Object else rows.unique(maintain_order=True)
     values = rows["value"]
     if values.dtype.is_nested() or values.dtype == pl.Object:
         values = pl.Series([None if value is None else str(value) for value in values.to_list()], dtype=pl.String)
     if values.dtype in (pl.String, pl.Categorical, pl.Enum):
         values = values.cast(pl.String).str.strip_chars().replace("", None)
+        if values.str.contains(_LIST).any():
+            lists = [_members(text) for text in values]
+            rows = rows[np.repeat(np.arange(len(lists)), list(map(len, lists)))]
+            values = pl.Series([member for members in lists for member in members], dtype=pl.String)
     if values.dtype.is_float():
         values = values.fill_nan(None)
     return rows.with_columns(value=values).drop_nulls().unique(maintain_order=True)
+
+
+def _members(text: str | None) -> list[str]:
+    """Give the members of a list that is written as text. Any other text is one value."""
+    if text is None or not re.search(_LIST, text):
+        return [text] if text else []
+    return [str(literal_eval(member)) for member in re.findall(_MEMBER, text)]
 
 
 def _keys(ids: pl.Series, table: Table, positions: list[int]) -> pl.Series:

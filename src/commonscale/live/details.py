@@ -1,6 +1,6 @@
 """What is known about the items besides their ratings. An item can have several values in a column, such as genres."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import reduce
 from typing import Any
 
@@ -13,6 +13,7 @@ from commonscale.core.options import require
 from commonscale.reading.sources.conditions import Condition
 from commonscale.reading.sources.table import Table, frame_reader
 
+_UNDESCRIBED = ""  # the key of a row of blanks, which stands for all items without any value
 _MOST_LISTS = 64  # whose members are remembered
 
 Members = dict[str, tuple[Any, ...]]
@@ -83,9 +84,15 @@ class ItemDetails:
             self._lists[where] = self._meeting(where)
         return self._lists[where]
 
+    def keys_among(self, members: Members, keys: Collection[str]) -> Collection[str]:
+        """Give those of the keys that are `members`. An item without any value is one if a row of blanks is."""
+        if _UNDESCRIBED not in members:
+            return members.keys() & keys
+        return set(keys).difference(*self.values.values()) | (members.keys() & keys)
+
     def columns(self, keys: Iterable[str], members: Members | None = None) -> list[pl.Series]:
         """Give each column for some items: the first value, or the one by which the item is among the `members`."""
-        rows = [members[key] if members else self._first(key) for key in keys]
+        rows = [members[key] if members and key in members else self._first(key) for key in keys]
         return [self._series(name, [row[at] for row in rows]) for at, name in enumerate(self.values)]
 
     def _first(self, key: str) -> tuple[Any, ...]:
@@ -101,6 +108,7 @@ class ItemDetails:
             for at, name in enumerate(self.values)
         ]
         rows = reduce(lambda a, b: a.join(b, on="key", how="full", coalesce=True, maintain_order="left_right"), tables)
+        rows = pl.concat([rows, pl.DataFrame({"key": [_UNDESCRIBED]})], how="diagonal")
         cells = rows.drop("key")
         table = Table("This Live", list(self.values), cells.to_series, frame_reader(cells))
         condition = Condition.of(where, table, None)
