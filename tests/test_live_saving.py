@@ -98,7 +98,7 @@ def test_a_later_version_is_refused(tmp_path):
 
 
 FORKING = """
-import copy, os, pickle, signal, sys, threading, traceback
+import copy, faulthandler, os, pickle, sys, threading, traceback
 import commonscale, polars as pl, pytest
 from commonscale import Live
 from commonscale.methods.calibrated import prior
@@ -107,7 +107,7 @@ prior.MOST_ITEMS = 300  # so that the items are sampled, as those of a large sit
 
 def in_child(work):
     if not (child := os.fork()):
-        signal.alarm(100)
+        faulthandler.dump_traceback_later(100, exit=True)
         try:
             work()
             os._exit(0)
@@ -166,7 +166,9 @@ shared.rate(3, 3, 3)
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_after_a_fork_everything_works_or_says_what_to_do(tmp_path):
+@pytest.mark.parametrize("threads", ["1", "2"])
+def test_after_a_fork_everything_works_or_says_what_to_do(threads, tmp_path, monkeypatch):
+    monkeypatch.setenv("POLARS_MAX_THREADS", threads)
     command = [sys.executable, "-c", FORKING, tmp_path / "saved"]
     run = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert run.returncode == 0, run.stderr

@@ -15,7 +15,7 @@ import polars as pl
 from commonscale.core.messages import Message
 
 _THREADS = Path("/proc/self/task")
-# In seconds, for a sort of two rows. Where the system lists threads, a slow pool is not taken for a lost one.
+# In seconds, for a task of two rows. Where the system lists threads, a slow pool is not taken for a lost one.
 _TIMEOUT = 0.5 if _THREADS.exists() else 10
 
 
@@ -40,7 +40,8 @@ def require_polars_threads(purpose: str) -> None:
 def _probe(_process: int) -> Thread:
     """Give the pool one small task in each process, from a thread that can be left waiting."""
     pl.thread_pool_size()  # this starts the pool, unless the parent had
-    probe = Thread(target=pl.DataFrame({"a": [1, 0], "b": [0, 1]}).sort, args=("a", "b"), daemon=True)
+    # Hashing goes to the pool even if that has only one thread, which sorting does not.
+    probe = Thread(target=pl.DataFrame({"a": [1, 0], "b": [0, 1]}).hash_rows, daemon=True)
     probe.start()
     probe.join(_TIMEOUT)
     return probe
