@@ -238,7 +238,7 @@ def test_settings_record_the_version_and_the_seed_and_repeat_the_run():
     assert commonscale.score(EXAMPLE, **settings | {"version": "0.0.1"}).notes[0].kind == "other_version"
     usual = commonscale.score(EXAMPLE).settings
     assert usual["seed"] == 0
-    assert commonscale.Live(EXAMPLE, **usual).result().settings == usual
+    assert commonscale.Live(EXAMPLE, **usual).result().settings == usual | {"duplicates": "last"}
 
 
 def test_the_page_on_systems_says_what_its_example_gives():

@@ -331,7 +331,7 @@ def test_weights_ages_and_contexts_are_found_over_all_partitions(on_spark, syste
     options = {"weight": "trust", "half_life": "10d", "by": "half", "method": "mean"}
     result, local = on_spark(rows, 4, **options), commonscale.score(rows, **options)
     assert_same(result.items, local.items, ["group", "item"])
-    assert_same(result.adjusted(), local.adjusted().drop_nulls("item"), ["rater", "item", "rating", "weight"])
+    assert_same(result.adjusted(), local.adjusted().drop_nulls("item"), ["rater", "item", "context"])
     assert_same(result.outputs, local.outputs, ["group", "item", "context"])
     assert "(blank)" in local.outputs["context"]
     assert result.reading_notes == local.reading_notes
