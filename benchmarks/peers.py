@@ -27,12 +27,6 @@ def surprise_baseline(frame):
     )
 
 
-def pyfixest_effects(frame):
-    from pyfixest import feols
-
-    return feols("rating ~ 1 | rater + item", frame).fixef()
-
-
 def sureal_p910(frame):
     from sureal.dataset_reader import RawDatasetReader
     from sureal.subjective_model import SubjectMLEModelProjectionSolver
@@ -52,7 +46,6 @@ PEERS = {
     "pandas": (pandas_zscore, "zscore", "46M-grouped"),
     "polars": (polars_zscore, "zscore", "46M-grouped"),
     "surprise": (surprise_baseline, "calibrated", "4_6M-grouped"),
-    "pyfixest": (pyfixest_effects, "calibrated", "10M-plain"),
     "sureal": (sureal_p910, "p910", "2M-dense"),
 }
 
