@@ -75,6 +75,12 @@ def test_long_names_fit_a_phone(tab, pages):
     assert tab.evaluate(BROKEN_WORDS) == []
 
 
+def test_long_names_keep_their_words_on_a_tablet(tab, pages):
+    for width in (720, 860, 1020):
+        tab.open(pages / "long.html", (width, 1000))
+        assert tab.evaluate(BROKEN_WORDS) == [], width
+
+
 def test_a_packed_explanation_reads_as_a_written_one(tab, pages):
     seen = []
     for name in ("written.html", "packed.html"):
